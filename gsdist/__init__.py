@@ -1,0 +1,23 @@
+"""Genomic-selection experiments on a laptop or a batch cluster."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that `gsdist --help` does not wait for Dask and Numba.
+_HOMES = {
+    "UserError": "gsdist.errors",
+}
+
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'gsdist' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

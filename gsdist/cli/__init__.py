@@ -1,0 +1,23 @@
+"""The `gsdist` command. Each command imports what it needs when called, to keep `--help` quick."""
+
+import sys
+
+import typer
+
+from gsdist.errors import UserError
+
+app = typer.Typer(
+    help="Genomic-selection experiments on a laptop or a batch cluster.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    try:
+        app()
+    except (UserError, OSError) as error:
+        print(f"gsdist: {error}", file=sys.stderr)
+        sys.exit(1)
