@@ -1,0 +1,1 @@
+"""From an experiment file to folds and tasks, a run, a result store and predictions."""
