@@ -60,8 +60,8 @@ def _exact_order(ahead: np.ndarray) -> np.ndarray:
 def _improve(places: np.ndarray, shares: np.ndarray, order: np.ndarray) -> float:
     """Move each candidate in turn to its best place nearby; return the distance saved."""
     margins = np.empty(_BLOCK, np.float32)
-    saved = 0.0
-    for here in range(len(order)):
+    saved, here = 0.0, 0
+    while here < len(order):
         up, up_gain = _best_place(places, shares, here, -1, margins)
         down, down_gain = _best_place(places, shares, here, 1, margins)
         there = up if up_gain >= down_gain else down
@@ -70,6 +70,8 @@ def _improve(places: np.ndarray, shares: np.ndarray, order: np.ndarray) -> float
             _move(order, here, there)
             for model in range(len(places)):
                 _move(places[model], here, there)
+        if there <= here:  # otherwise the next candidate has slid into this place
+            here += 1
     return saved
 
 
