@@ -7,6 +7,7 @@ __version__ = "0.1.0"
 
 # Loaded on first use, so that `gsdist --help` does not wait for Dask and Numba.
 _HOMES = {
+    "connect": "gsdist.cluster",
     "UserError": "gsdist.errors",
 }
 
