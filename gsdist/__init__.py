@@ -9,6 +9,9 @@ __version__ = "0.1.0"
 _HOMES = {
     "connect": "gsdist.cluster",
     "UserError": "gsdist.errors",
+    "create_study": "gsdist.data",
+    "open_study": "gsdist.data",
+    "simulate": "gsdist.data",
 }
 
 __all__ = sorted(_HOMES)
