@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from numba.extending import intrinsic
 
 # Sums may be reordered, which lets them vectorise. NaN and infinity keep their meaning.
 _OPTIONS: dict[str, Any] = {
@@ -37,3 +38,9 @@ def jit(function: Callable[..., Any]) -> Callable[..., Any]:
     except RuntimeError:  # neither the package nor the home folder is writable
         setattr(numba.config, "CACHE_DIR", str(_private_cache_folder()))  # noqa: B010
         return numba.njit(cache=True, **_OPTIONS)(function)
+
+
+@intrinsic
+def popcount(typing_context: Any, word: Any) -> Any:
+    """The number of set bits of an integer, in its own type. For compiled functions only."""
+    return word(word), lambda context, builder, signature, args: builder.ctpop(args[0])

@@ -1,0 +1,167 @@
+"""Restricted maximum likelihood for y = Fβ + u + e, with cov(u) = λσ²K and cov(e) = σ²I."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg
+from scipy.optimize import minimize_scalar
+
+from gsdist.models.calls import blocks
+from gsdist.models.distances import column_products
+from gsdist.models.panel import Rows
+from gsdist.models.products import MarkerMatrix
+
+_LOG_RATIO_RANGE = (-12.0, 12.0)
+
+
+def eigensystem(kernel: np.ndarray) -> np.ndarray:
+    """The eigenvalues as the first row, above the eigenvectors. Overwrites `kernel`."""
+    values, vectors = linalg.eigh(kernel.T, overwrite_a=True, check_finite=False, driver="evd")
+    return np.vstack([np.maximum(values, 0), vectors])
+
+
+@dataclass(frozen=True)
+class Estimates:
+    fixed_effects: np.ndarray
+    residuals: np.ndarray
+    """y - Fβ - u, which is also Py, so that u = λK @ residuals."""
+    noise: float
+
+
+class MixedModel:
+    contrasts: int
+
+    def _terms(self, ratio: float) -> tuple[float, float]:
+        """The log-determinant of the restricted likelihood, and yᵀPy."""
+        raise NotImplementedError
+
+    def best_ratio(self) -> float:
+        """λ by REML."""
+
+        def deviance(log_ratio: float) -> float:
+            log_determinant, r = self._terms(np.exp(log_ratio))
+            return log_determinant + self.contrasts * np.log(max(r, 1e-300))
+
+        options = {"xatol": 3e-4}
+        best = minimize_scalar(deviance, bounds=_LOG_RATIO_RANGE, method="bounded", options=options)
+        return float(np.exp(best.x))
+
+    def estimates(self, ratio: float) -> Estimates:
+        raise NotImplementedError
+
+    def precisions(self, ratio: float) -> np.ndarray:
+        """The diagonal of P. A residual divided by it is that sample's leave-one-out error."""
+        raise NotImplementedError
+
+
+class SampleSide(MixedModel):
+    """Works in the eigenvectors of a kernel that may cover more samples than are fitted.
+
+    Each sample to be left out gets a fixed effect of its own, which absorbs it exactly. One
+    eigendecomposition thus serves every trait and fold.
+    """
+
+    def __init__(
+        self, system: np.ndarray, places: np.ndarray, y: np.ndarray, fixed: np.ndarray
+    ) -> None:
+        self.values, self.vectors, self.places = system[0], system[1:], places
+        self.contrasts, self.fixed_count = len(y) - fixed.shape[1], fixed.shape[1]
+        spread = np.zeros((self.fixed_count + 1, len(self.values)))
+        spread[:, places] = np.vstack([fixed.T, y])
+        rotated = spread @ self.vectors
+        left_out = np.delete(np.arange(len(self.values)), places)
+        self.rotated = np.vstack([rotated[:-1], self.vectors[left_out], rotated[-1]])
+        self._last: tuple[float, np.ndarray, np.ndarray] | None = None
+
+    def _factor(self, ratio: float) -> tuple[np.ndarray, np.ndarray]:
+        """The weights 1/(1 + λd), and the Cholesky factor of the weighted [F y]ᵀ[F y]."""
+        if self._last is None or self._last[0] != ratio:
+            weights = 1 / (1 + ratio * self.values)
+            scaled = self.rotated * np.sqrt(weights)
+            products = linalg.blas.dsyrk(1.0, scaled.T, trans=1, lower=1)
+            factor, failed = linalg.lapack.dpotrf(products, lower=1, overwrite_a=1)
+            if failed:  # only y can depend on the rest: the fixed effects explain it all
+                factor[-1, -1] = 0
+            self._last = ratio, weights, factor
+        return self._last[1:]
+
+    def _terms(self, ratio: float) -> tuple[float, float]:
+        weights, factor = self._factor(ratio)
+        pivots = factor.diagonal()
+        return 2 * np.log(pivots[:-1]).sum() - np.log(weights).sum(), pivots[-1] ** 2
+
+    def estimates(self, ratio: float) -> Estimates:
+        weights, factor = self._factor(ratio)
+        effects = linalg.solve_triangular(factor[:-1, :-1], factor[-1, :-1], lower=True, trans="T")
+        residuals = self.vectors @ (weights * (self.rotated[-1] - effects @ self.rotated[:-1]))
+        noise = factor[-1, -1] ** 2 / self.contrasts
+        return Estimates(effects[: self.fixed_count], residuals[self.places], noise)
+
+    def precisions(self, ratio: float) -> np.ndarray:
+        parts = blocks(len(self.places), len(self.values))
+        return np.concatenate([self.explained(ratio, self.vectors[self.places[p]]) for p in parts])
+
+    def explained(
+        self, ratio: float, rotated: np.ndarray, fixed: np.ndarray | float = 0.0
+    ) -> np.ndarray:
+        """How much of a target's prior variance the data remove, over σ².
+
+        Each row of `rotated` is a target's covariance with the samples, over σ², times the
+        eigenvectors. `fixed` holds the targets' fixed effects, whose error counts against it.
+        """
+        weights, factor = self._factor(ratio)
+        weighted = rotated * weights
+        gap = weighted @ self.rotated[:-1].T
+        gap[:, : self.fixed_count] -= fixed
+        gap = linalg.solve_triangular(factor[:-1, :-1], gap.T, lower=True, check_finite=False)
+        return np.einsum("ij,ij->i", weighted, rotated) - np.square(gap).sum(axis=0)
+
+
+class MarkerSide(MixedModel):
+    """The same for K = XXᵀ/scale, in the eigenvectors of XᵀX: no sample-by-sample matrix."""
+
+    def __init__(self, X: Rows, y: np.ndarray, fixed: np.ndarray, scale: float) -> None:
+        self.X, self.y, self.fixed, self.scale = X, y, fixed, scale
+        self.contrasts = len(y) - fixed.shape[1]
+        markers = MarkerMatrix(X)
+        self.on_fixed = np.array([markers.product(f.copy()) for f in fixed.T]) / len(y)
+        t = y - fixed @ (fixed.T @ y / len(y))
+        self.total, self.targets = t @ t, markers.product(t)
+
+    @cached_property
+    def _system(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        products = -len(self.y) * self.on_fixed.T @ self.on_fixed
+        for block in blocks(*self.X.shape, 2**27):
+            products += column_products(self.X.take(block).values)
+        system = eigensystem(products)
+        return system[0], system[1:], self.targets @ system[1:]
+
+    def _variances(self, ratio: float) -> np.ndarray:
+        return 1 / (self._system[0] + self.scale / ratio)
+
+    def _terms(self, ratio: float) -> tuple[float, float]:
+        values, _, rotated = self._system
+        r = self.total - rotated**2 @ self._variances(ratio)
+        return np.log1p(ratio / self.scale * values).sum(), max(r, 0.0)
+
+    def estimates(self, ratio: float) -> Estimates:
+        _, vectors, rotated = self._system
+        left = self.y - self.X.times(vectors @ (rotated * self._variances(ratio)))
+        effects = self.fixed.T @ left / len(left)
+        noise = self._terms(ratio)[1] / self.contrasts
+        return Estimates(effects, left - self.fixed @ effects, noise)
+
+    def precisions(self, ratio: float) -> np.ndarray:
+        return 1 - self.error_variance(ratio, self.X, self.fixed)
+
+    def error_variance(
+        self, ratio: float, X: Rows, fixed: np.ndarray, origin: np.ndarray | float = 0.0
+    ) -> np.ndarray:
+        """The posterior variance, over σ², of fixed @ β + (X - origin) @ effects."""
+        root = (self._system[1] * np.sqrt(self._variances(ratio))).astype(np.float32)
+        out = np.square(fixed).sum(axis=1) / len(self.y)
+        for block in blocks(*X.shape):
+            centred = X.take(block).values - (fixed[block] @ self.on_fixed + origin)
+            out[block] += np.square(centred.astype(np.float32) @ root).sum(axis=1)
+        return out

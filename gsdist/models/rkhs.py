@@ -1,0 +1,137 @@
+"""Kernel regression with its variance components by REML."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from gsdist.models.base import Details, Model
+from gsdist.models.calls import blocks
+from gsdist.models.panel import Panel, Rows
+from gsdist.models.reml import Estimates, MixedModel, SampleSide, eigensystem
+from gsdist.models.settings import Positive
+
+# Absorbing the rest of the panel costs more than a new decomposition below this share.
+_LEAST_SHARE_OF_PANEL = 0.65
+
+
+class KernelMixedModel(Model):
+    """y = Fβ + u + e with cov(u) = `genetic_variance_` K and cov(e) = `noise_variance_` I."""
+
+    probabilistic: ClassVar[bool] = True
+
+    @property
+    def _kernel_name(self) -> str:
+        raise NotImplementedError
+
+    def _kernel(self, X: Rows, training: Rows) -> np.ndarray:
+        raise NotImplementedError
+
+    def _own_kernel(self, X: Rows) -> np.ndarray:
+        """K(x, x)."""
+        raise NotImplementedError
+
+    def prepare(self, panel: Panel) -> None:
+        self._panel_system(panel)
+
+    def memory_bytes(self, samples: int, markers: int) -> float:
+        return 1.5 * samples * markers + 32.0 * samples**2
+
+    def seconds(self, samples: int, markers: int) -> float:
+        return 0.003 + 1.2e-11 * samples**3
+
+    def details(self) -> Details:
+        names = ("genetic_variance", "noise_variance")
+        return super().details() | {n: ((), np.array(getattr(self, f"{n}_"))) for n in names}
+
+    @property
+    def genetic_variance_(self) -> float:
+        return self.ratio_ * self.noise_variance_
+
+    def leave_one_out(self) -> np.ndarray:
+        """Each training phenotype as predicted from the others, at the fitted variances."""
+        precisions = self._mixed_model().precisions(self.ratio_)
+        return self.y_ - self.residuals_ / np.maximum(precisions, 1e-12)
+
+    def _fit(self, X: Rows, y: np.ndarray, fixed: np.ndarray) -> None:
+        self.training_, self.y_, self.fixed_, self._built = X, y, fixed, None
+        model = self._mixed_model()
+        self.ratio_ = model.best_ratio()
+        found: Estimates = model.estimates(self.ratio_)
+        self.fixed_effects_, self.residuals_ = found.fixed_effects, found.residuals
+        self.fixed_effects_[0] += y.mean()
+        self.noise_variance_, self.size_ = found.noise, len(y)
+
+    def _mean(self, X: Rows, fixed: np.ndarray) -> np.ndarray:
+        parts = blocks(len(X), len(self.y_))
+        genetic = [self._kernel(X.take(part), self.training_) @ self.residuals_ for part in parts]
+        return fixed @ self.fixed_effects_ + self.ratio_ * np.concatenate(genetic)
+
+    def _variance(self, X: Rows, fixed: np.ndarray) -> np.ndarray:
+        return self.noise_variance_ * (1 + self._error_variance(X, fixed))
+
+    def _error_variance(self, X: Rows, fixed: np.ndarray) -> np.ndarray:
+        """The posterior variance of Fβ + u, over σ²."""
+        model, panel, shared = self._mixed_model(), self.training_.panel, self._shares_system
+        assert isinstance(model, SampleSide)
+        out = self.ratio_ * self._own_kernel(X)
+        for part in blocks(len(X), len(model.values)):
+            rows = X.take(part)
+            if shared and X.panel is panel:
+                rotated = model.vectors[rows.index] * model.values
+            else:
+                rotated = self._kernel(rows, panel.take() if shared else self.training_)
+                rotated = rotated @ model.vectors
+            out[part] -= model.explained(self.ratio_, self.ratio_ * rotated, fixed[part])
+        return out
+
+    @property
+    def _shares_system(self) -> bool:
+        X = self.training_
+        return len(np.unique(X.index)) == len(X) >= _LEAST_SHARE_OF_PANEL * X.panel.shape[0]
+
+    def _panel_system(self, panel: Panel) -> np.ndarray:
+        return panel.shared(
+            f"eigen-{self._kernel_name}",
+            lambda: eigensystem(self._kernel(panel.take(), panel.take())),
+        )
+
+    def _mixed_model(self) -> MixedModel:
+        """Too large to store, so a restored model builds it when a variance is first asked for."""
+        model = getattr(self, "_built", None) or self._build(self.y_ - self.y_.mean())
+        self._built: MixedModel | None = model
+        return model
+
+    def _build(self, y: np.ndarray) -> MixedModel:
+        X = self.training_
+        if self._shares_system:
+            return SampleSide(self._panel_system(X.panel), X.index, y, self.fixed_)
+        return SampleSide(eigensystem(self._kernel(X, X)), np.arange(len(X)), y, self.fixed_)
+
+
+def mean_distance(panel: Panel) -> float:
+    """The mean of |x - x'|² over all pairs of the panel's samples; 1 if they are all alike."""
+
+    def compute() -> np.ndarray:
+        mean = 2 * (panel.norms.mean() - panel.means @ panel.means)
+        return np.array([mean if mean > 1e-12 * panel.norms.mean() else 1.0])
+
+    return float(panel.shared("mean-distance", compute)[0])
+
+
+class RKHS(KernelMixedModel):
+    """Reproducing kernel Hilbert space regression with K = exp(-bandwidth |x - x'|²/mean |x - x'|²)."""
+
+    def __init__(self, bandwidth: Positive = 1.0) -> None:
+        self.bandwidth = bandwidth
+
+    @property
+    def _kernel_name(self) -> str:
+        return f"gaussian-{float(self.bandwidth)}"
+
+    def _kernel(self, X: Rows, training: Rows) -> np.ndarray:
+        values = X.distances(training)
+        values *= -self.bandwidth / mean_distance(training.panel)
+        return np.exp(values, out=values)
+
+    def _own_kernel(self, X: Rows) -> np.ndarray:
+        return np.ones(len(X))
