@@ -32,6 +32,8 @@ _LISTS = (
     "cancel_command_extra",
 )
 _RENAMED = {
+    "partition": "queue",
+    "time": "walltime",
     "extra": "worker-extra-args",
     "env_extra": "job-script-prologue",
     "job_extra": "job-extra-directives",
@@ -124,11 +126,12 @@ def read_cluster_file(path: Path, workers: int | None = None) -> ClusterFile:
         seconds = None if walltime in (None, "UNLIMITED") else system.seconds(str(walltime))
     except ValueError:
         settings.refuse("walltime", f"is {walltime!r}. Write it like 03:00:00")
-    scheduler_options = _with_underscores(settings.values.pop("scheduler_options", {}))
+    scheduler_options = {
+        key: int(value) if str(value).isdecimal() else value
+        for key, value in _with_underscores(settings.values.pop("scheduler_options", {})).items()
+    }
     if "interface" in settings.values and not {"host", "interface"} & scheduler_options.keys():
         scheduler_options["interface"] = settings.values["interface"]
-    if "port" in scheduler_options:
-        scheduler_options["port"] = settings.count("port", scheduler_options["port"])
     return ClusterFile(
         path=path,
         system=system,
@@ -209,7 +212,7 @@ class _Settings:
         raise UserError(f"{self._place}.{key.replace('_', '-')} {problem}{end}")
 
     def count(self, key: str, value: Any) -> int:
-        if not str(value).isdecimal() or (int(value) == 0 and key != "port"):
+        if not str(value).isdecimal() or int(value) == 0:
             self.refuse(
                 key, f"is {'missing' if value is None else repr(value)}. Give a number, like 8"
             )

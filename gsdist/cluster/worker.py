@@ -31,7 +31,7 @@ from distributed.utils import get_ip
 from gsdist.cluster.keys import load_keys
 from gsdist.cluster.tuning import DASK_SETTINGS, count_private_memory_only
 
-_RETIRED, _LOST, _CANNOT_START = 0, 1, 3
+_RETIRED, _LOST = 0, 1
 _HANDOVER_SECONDS = 10
 _RECONNECT_SECONDS = 10
 
@@ -57,7 +57,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     return options
 
 
-async def _work(options: argparse.Namespace, name: str) -> int:
+async def _work(options: argparse.Namespace, name: str, joined: Any) -> int:
     host = options.host
     if not host and not options.interface:  # the address on the route to the scheduler
         host = get_ip(get_address_host(options.scheduler))
@@ -83,7 +83,8 @@ async def _work(options: argparse.Namespace, name: str) -> int:
             "Set `interface` in the cluster file to a network that all nodes share.",
             file=sys.stderr,
         )
-        return _CANNOT_START
+        return _LOST
+    joined.value = True
     while worker.status == Status.running and time.time() < options.retire_at:
         await asyncio.sleep(0.5)
     if worker.status != Status.running:
@@ -104,12 +105,12 @@ async def _retire(worker: Worker) -> None:
     print(f"{worker.name} retired before its walltime.", file=sys.stderr)
 
 
-def _run_worker(options: argparse.Namespace, name: str) -> None:
+def _run_worker(options: argparse.Namespace, name: str, joined: Any) -> None:
     async def run() -> None:
         supervisor: Any = multiprocessing.parent_process()
         asyncio.get_running_loop().add_reader(supervisor.sentinel, os._exit, _LOST)
         # An ordinary exit would wait for a fit whose result nobody can take any more.
-        os._exit(await _work(options, name))
+        os._exit(await _work(options, name, joined))
 
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     dask.config.set(DASK_SETTINGS)
@@ -125,9 +126,10 @@ def _supervise(options: argparse.Namespace, lifeline: list[Any]) -> int:
 
     def start(number: int) -> None:
         name = f"{options.name}-{number}"
-        process = context.Process(target=_run_worker, args=(options, name), name=name)
+        joined = context.RawValue("b", False)
+        process = context.Process(target=_run_worker, args=(options, name, joined), name=name)
         process.start()
-        running[process.sentinel] = process
+        running[process.sentinel] = process, joined
 
     try:
         for number in range(options.nworkers):
@@ -138,17 +140,17 @@ def _supervise(options: argparse.Namespace, lifeline: list[Any]) -> int:
             if ended in lifeline:
                 shutil.rmtree(options.keys.parent, ignore_errors=True)  # the driver is gone
                 break
-            process = running.pop(ended)
+            process, joined = running.pop(ended)
             process.join()
-            if process.exitcode == _CANNOT_START:
-                return _CANNOT_START
             if process.exitcode != _RETIRED:
                 print(f"{process.name} ended with status {process.exitcode}.", file=sys.stderr)
+                if not joined.value:  # another try would fail too
+                    return _LOST
                 number += 1
                 start(number)
         return 0
     finally:
-        for process in running.values():
+        for process, _ in running.values():
             process.kill()
 
 
@@ -159,6 +161,8 @@ def main() -> None:
         importlib.import_module(module)
     gc.freeze()  # the collector would copy the shared pages into every worker
     gc.enable()
+    if time.time() > options.retire_at:
+        sys.exit("Starting took all of this job's time. Raise `walltime` in the cluster file.")
     lifeline = []
     if options.scheduler == "-":
         options.scheduler, lifeline = input(), [sys.stdin]
