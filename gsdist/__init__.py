@@ -9,6 +9,13 @@ __version__ = "0.1.0"
 _HOMES = {
     "connect": "gsdist.cluster",
     "UserError": "gsdist.errors",
+    "Experiment": "gsdist.experiment.spec",
+    "FitsFailed": "gsdist.experiment.runner",
+    "dry_run": "gsdist.experiment.runner",
+    "export": "gsdist.experiment.export",
+    "open_results": "gsdist.experiment.store",
+    "run": "gsdist.experiment.runner",
+    "status": "gsdist.experiment.status",
     "create_study": "gsdist.data",
     "open_study": "gsdist.data",
     "simulate": "gsdist.data",

@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from gsdist.cli import experiment
 from gsdist.errors import UserError
 
 app = typer.Typer(
@@ -13,6 +14,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(experiment.run)
+app.command()(experiment.status)
+app.command()(experiment.export)
 
 
 def main() -> None:

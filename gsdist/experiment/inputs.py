@@ -1,0 +1,70 @@
+"""What fits read. The driver saves it once, and the workers of a node map the same pages."""
+
+import socket
+import threading
+from pathlib import Path
+
+import numpy as np
+
+from gsdist.experiment.batch import RunCannotGoOn
+from gsdist.experiment.folds import UNUSED
+from gsdist.models import Panel
+
+GENOTYPES = "dosage.npy"
+FEWEST_TO_TRAIN = 3
+
+_opened: dict[tuple[str, int], "Inputs"] = {}
+
+
+def save_inputs(folder: Path, **arrays: np.ndarray) -> None:
+    """`folder` is new for each run. Its parent has the genotypes and the models' shared work."""
+    folder.mkdir()
+    for name, values in arrays.items():
+        np.save(folder / f"{name}.npy", np.ascontiguousarray(values))
+
+
+class Inputs:
+    def __init__(self, folder: Path) -> None:
+        def mapped(path: Path) -> np.ndarray:
+            return np.asarray(np.load(path, mmap_mode="r"))
+
+        self.dosage = mapped(folder.parent / GENOTYPES)
+        self.panel = Panel(self.dosage, folder=folder.parent)
+        self.chromosome = mapped(folder / "chromosome.npy")
+        self.position = mapped(folder / "position.npy")
+        self.phenotypes = mapped(folder / "phenotypes.npy")  # (trait, sample)
+        self._fold = mapped(folder / "fold.npy")
+        covariates = mapped(folder / "covariates.npy")
+        self._covariates = covariates if covariates.shape[1] else None
+
+    def covariates(self, rows: np.ndarray) -> np.ndarray | None:
+        return None if self._covariates is None else self._covariates[rows]
+
+    def observed(self, trait: int) -> np.ndarray:
+        return np.flatnonzero(~np.isnan(self.phenotypes[trait]))
+
+    def split(self, trait: int, repeat: int, split: int, forward: bool) -> tuple[np.ndarray, ...]:
+        """The rows to train on, and the rows to predict."""
+        fold = self._fold[repeat]
+        trains = (fold < split if forward else fold != split) & (fold != UNUSED)
+        trains &= ~np.isnan(self.phenotypes[trait])
+        return np.flatnonzero(trains), np.flatnonzero(fold == split)
+
+
+def open_inputs(folder: str) -> Inputs:
+    key = folder, threading.get_ident()
+    if key not in _opened:
+        if not Path(folder).is_dir():
+            raise RunCannotGoOn(
+                f"The worker on {socket.gethostname()} cannot see {folder}. "
+                "Put the results on a file system that all nodes share."
+            )
+        _opened[key] = Inputs(Path(folder))
+    return _opened[key]
+
+
+def close_inputs(folder: str) -> None:
+    """Free the memory and the mapped files, in a process that outlives the run."""
+    for key in list(_opened):
+        if key[0] == folder:
+            del _opened[key]

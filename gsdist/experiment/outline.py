@@ -1,0 +1,49 @@
+"""A result store's main findings as plain text, for the end of a run."""
+
+import pandas as pd
+import xarray as xr
+
+_MOST_TRAITS = 50
+_MOST_LOCI = 15
+
+
+def printable(table: pd.DataFrame, **options: object) -> str:
+    """Control characters in users' names are shown, not sent to the terminal."""
+
+    def shown(cell: object) -> object:
+        return repr(cell)[1:-1] if isinstance(cell, str) and not cell.isprintable() else cell
+
+    table = table.map(shown).rename(index=shown, columns=shown)
+    return table.to_string(na_rep="-", **options)
+
+
+def _accuracy(cv: xr.DataTree) -> str:
+    r2, pearson = (cv[score].mean("repeat").to_pandas() for score in ("r2", "pearson"))
+    means = pd.DataFrame({"mean R²": r2.mean(), "mean Pearson r": pearson.mean()}).T
+    table = pd.concat([r2, means]) if len(r2) <= _MOST_TRAITS else means
+    repeats = f", {cv.sizes['repeat']} repeats" if cv.sizes["repeat"] > 1 else ""
+    title = f"Cross-validated R² of the {cv.attrs['scored']} ({cv.attrs['scheme']}{repeats})"
+    return f"{title}\n{printable(table.rename_axis(columns=None), float_format='{:.3f}'.format)}"
+
+
+def _loci(group: xr.DataTree) -> str:
+    loci = group.to_dataset().to_dataframe()
+    loci = loci[loci["influential"]]
+    title = f"Loci chosen by half of the ensemble or more: {len(loci):,}"
+    if loci.empty:
+        return title
+    top = loci.sort_values("rank", kind="stable").head(_MOST_LOCI).sort_index()
+    top = top[["trait", "rank", "marker", "chromosome", "position", "frequency", "effect"]]
+    formats = {
+        "position": "{:.10g}".format,
+        "frequency": "{:.2f}".format,
+        "effect": "{:+.3g}".format,
+    }
+    first = f", of which the first {len(top)} are" if len(top) < len(loci) else ""
+    return f"{title}{first}\n{printable(top, index=False, formatters=formats)}"
+
+
+def outline(results: xr.DataTree) -> str:
+    """Accuracy by trait and model, and the leading loci."""
+    parts = [("cv", _accuracy), ("loci", _loci)]
+    return "\n\n".join(show(results.children[name]) for name, show in parts if name in results)
