@@ -74,3 +74,19 @@ def test_every_chosen_marker_is_in_one_locus_and_leads_are_unlinked(seed):
     assert loci["position"].between(loci["start"], loci["end"]).all()
     leads = dosage[:, loci["marker"].astype(int)]
     assert np.abs(np.triu(np.corrcoef(leads[:, leads.any(axis=0)].T), 1)).max() <= 0.7 + 1e-6
+
+
+def test_the_phenotype_moves_the_lead_to_the_causal_marker_despite_a_covariate():
+    rng = np.random.default_rng(0)
+    causal, site = rng.integers(0, 2, (2, 400))
+    # The more chosen neighbour has its alleles swapped, and where it differs it follows the site.
+    neighbour = 1 - np.where(rng.random(400) < 0.2, site, causal)
+    dosage = np.column_stack([neighbour, causal])
+    y = causal + 20.0 * site + rng.normal(0, 0.3, 400)
+    y[:5] = np.nan
+    members = [([0], [-0.8]), ([0], [-0.8]), ([1], [1.0])]
+    by_votes = merge_loci(members, dosage, MAP[:2]).iloc[0]
+    fitted = merge_loci(members, dosage, MAP[:2], phenotype=y, covariates=site[:, None]).iloc[0]
+    assert (by_votes["marker"], fitted["marker"]) == ("a", "b")
+    assert by_votes["effect"] < 0 < fitted["effect"]
+    assert fitted["frequency"] == 1
