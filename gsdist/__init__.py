@@ -8,6 +8,8 @@ __version__ = "0.1.0"
 # Loaded on first use, so that `gsdist --help` does not wait for Dask and Numba.
 _HOMES = {
     "connect": "gsdist.cluster",
+    "scaling": "gsdist.experiment.scaling",
+    "plot_scaling": "gsdist.report.scaling",
     "UserError": "gsdist.errors",
     "Experiment": "gsdist.experiment.spec",
     "FitsFailed": "gsdist.experiment.runner",

@@ -1,5 +1,6 @@
 """Workers in batch jobs, which come and go with the work."""
 
+import sys
 import threading
 import time
 from collections.abc import Sequence
@@ -50,13 +51,22 @@ class BatchPool(OwnPool):
         address = self._cluster.scheduler_address
         return self._file.job(address, name, processes, self._keys, self._preload)
 
+    async def _backlog(self) -> int:
+        """Tasks that the scheduler holds, so that a user's own use of the client gets jobs too."""
+        scheduler = self._cluster.scheduler
+        sent = sum(len(worker.processing) for worker in scheduler.workers.values())
+        return sent + len(scheduler.queued) + len(scheduler.unrunnable)
+
     def _watch(self) -> None:
         while not self._closing.wait(_STEP_SECONDS):
             if self._error:
                 continue
             try:
                 workers = self._workers()
-                self._jobs.step(self._tasks_left, workers, time.monotonic())
+                tasks = max(self._tasks_left, self._held_slots, self._cluster.sync(self._backlog))
+                self._jobs.step(tasks, workers, time.monotonic())
                 self._state = ", ".join([describe_workers(workers), *self._jobs.describe()])
             except Exception as error:
                 self._error = error
+                if not self._tasks_left:  # nobody is calling `tend`
+                    print(error, file=sys.stderr)

@@ -89,6 +89,7 @@ class NodePool(OwnPool):
         )
         if not self._supervisors:
             raise UserError(problem)
+        self._capacity = capacity_of([supervisor.node for supervisor in self._supervisors])
         print(f"{problem}\nGoing on with the other nodes.", file=sys.stderr)
 
     def _launch(self, node: Node, failed_starts: int = 0) -> _Supervisor:

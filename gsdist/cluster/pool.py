@@ -2,8 +2,10 @@
 
 import sys
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from html import escape
 from pathlib import Path
 from typing import Any, Self
 
@@ -27,6 +29,7 @@ class Pool:
     def __init__(self, capacity: Capacity) -> None:
         self._capacity = capacity
         self._cleanup = ExitStack()
+        self._held_slots = 0
 
     @property
     def slots(self) -> int:
@@ -57,9 +60,24 @@ class Pool:
                 print(shown := state, file=sys.stderr)
             time.sleep(0.05)
 
+    @contextmanager
+    def at_full_size(self) -> Iterator[None]:
+        """Wait for every worker, and keep them all during the block even if they are idle."""
+        self._held_slots = self.slots
+        try:
+            self.wait_for_workers()
+            yield
+        finally:
+            self._held_slots = 0
+
     def close(self) -> None:
         """Stop whatever this pool started."""
         self._cleanup.close()
+
+    def _repr_html_(self) -> str:
+        link = f' <a href="{escape(self.dashboard_link or "")}" target="_blank">Dashboard</a>'
+        size = f"Up to {count(self.slots, 'core')}, {self.memory_per_worker / 1e9:.1f} GB each."
+        return f"<p>{size}{link if self.dashboard_link else ''}</p>"
 
     def __enter__(self) -> Self:
         return self
