@@ -11,11 +11,7 @@ import numba
 from numba.extending import intrinsic
 
 # Sums may be reordered, which lets them vectorise. NaN and infinity keep their meaning.
-_OPTIONS: dict[str, Any] = {
-    "nogil": True,
-    "error_model": "numpy",
-    "fastmath": {"reassoc", "contract", "nsz", "arcp"},
-}
+_REORDERED = {"reassoc", "contract", "nsz", "arcp"}
 
 
 def _private_cache_folder() -> Path:
@@ -27,17 +23,19 @@ def _private_cache_folder() -> Path:
     return folder if private and status.st_uid == os.getuid() else Path(tempfile.mkdtemp())
 
 
-def jit(function: Callable[..., Any]) -> Callable[..., Any]:
+def jit(function: Callable[..., Any], *, reorder: bool = True) -> Callable[..., Any]:
     """Compile `function` on first call.
 
     Numba's cache sees changes to the function's own file only, so compiled functions that call
     each other belong in one file.
     """
+    fastmath = _REORDERED if reorder else False
+    decorate = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=fastmath)
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        return decorate(function)
     except RuntimeError:  # neither the package nor the home folder is writable
         setattr(numba.config, "CACHE_DIR", str(_private_cache_folder()))  # noqa: B010
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        return decorate(function)
 
 
 @intrinsic

@@ -3,9 +3,11 @@
 from typing import Protocol
 
 import numpy as np
+from scipy.linalg.blas import dgemm
 
 from gsdist.models.distances import column_products
 from gsdist.models.fixed import project_out
+from gsdist.models.pivots import ActiveBlock, Pivots, WholeMatrix
 
 # A basis of which the fixed effects leave less than this share is constant but for rounding.
 _CONSTANT = 1e-11
@@ -26,9 +28,6 @@ class Bases(Protocol):
 
 
 class Design:
-    """Each basis in the model keeps a row. Rows combine linearly, and `spread` maps them to Φᵀφ."""
-
-    row_length: int
     targets: np.ndarray
     """Φᵀt."""
     squares: np.ndarray
@@ -41,19 +40,12 @@ class Design:
         if self.t @ self.t <= 1e-24 * (y @ y):
             self.t[:] = 0
 
-    def row(self, candidate: int) -> np.ndarray:
-        raise NotImplementedError
-
-    def overlaps(self, row: np.ndarray, rows: np.ndarray, active: np.ndarray) -> np.ndarray:
-        """The products of one basis (or several) with those in the model."""
-        raise NotImplementedError
-
-    def spread(self, row: np.ndarray) -> np.ndarray:
+    def pivots(self) -> Pivots:
         raise NotImplementedError
 
 
 class GramDesign(Design):
-    """Few candidates: a row is one of ΦᵀΦ."""
+    """Few candidates, so that ΦᵀΦ can be held."""
 
     def __init__(self, columns: np.ndarray, y: np.ndarray, fixed_basis: np.ndarray) -> None:
         super().__init__(y, fixed_basis)
@@ -61,24 +53,18 @@ class GramDesign(Design):
         if columns.dtype == np.int8:  # whole numbers: exact, so the projection can come afterwards
             self._gram = column_products(columns) - explained.T @ explained
         else:
-            self._gram = column_products(columns - np.dot(fixed_basis, explained))
+            centred = dgemm(-1, explained.T, fixed_basis.T, 1, columns.T).T
+            self._gram = column_products(centred)
         left = self._gram.diagonal()
         self.squares = np.where(left > _CONSTANT * np.square(explained).sum(axis=0), left, 0)
         self.targets = self.t @ columns
-        self.row_length = columns.shape[1]
 
-    def row(self, candidate: int) -> np.ndarray:
-        return self._gram[candidate]
-
-    def overlaps(self, row: np.ndarray, rows: np.ndarray, active: np.ndarray) -> np.ndarray:
-        return row.take(active, axis=-1)
-
-    def spread(self, row: np.ndarray) -> np.ndarray:
-        return row
+    def pivots(self) -> Pivots:
+        return WholeMatrix(self._gram)
 
 
 class ScanDesign(Design):
-    """Many candidates: a row is the basis itself, and each step scans them all."""
+    """Many candidates, which each step scans."""
 
     def __init__(self, bases: Bases, y: np.ndarray, fixed_basis: np.ndarray) -> None:
         super().__init__(y, fixed_basis)
@@ -87,13 +73,9 @@ class ScanDesign(Design):
         # A running sum carries its neighbours' rounding errors into a marker that is all zero.
         self.squares = np.where(left > _CONSTANT * np.maximum(bases.squares, 1e-9), left, 0)
         self.targets = bases.product(self.t)
-        self.row_length = len(y)
 
-    def row(self, candidate: int) -> np.ndarray:
+    def pivots(self) -> Pivots:
+        return ActiveBlock(len(self.t), self._column, self.bases.product)
+
+    def _column(self, candidate: int) -> np.ndarray:
         return project_out(self.fixed_basis, self.bases.column(candidate))
-
-    def overlaps(self, row: np.ndarray, rows: np.ndarray, active: np.ndarray) -> np.ndarray:
-        return row @ rows.T
-
-    def spread(self, row: np.ndarray) -> np.ndarray:
-        return self.bases.product(row)

@@ -7,9 +7,9 @@ from gsdist.models.calls import Levels, blocks, find_levels
 
 
 def _bit_planes(calls: np.ndarray, levels: Levels) -> np.ndarray:
-    """(row, plane, word): plane k has a bit for each call above level k."""
+    """(row, plane, word): plane k has a bit for each call above level k. Padded for speed."""
     rows, columns = calls.shape
-    planes = np.zeros((rows, levels.size - 1, -(-columns // 2048) * 256), np.uint8)
+    planes = np.zeros((rows + rows % 2, levels.size - 1, -(-columns // 2048) * 256), np.uint8)
     for block in blocks(rows, columns, 2**19):
         for plane in range(levels.size - 1):
             bits = np.packbits(calls[block] > levels.low + plane * levels.step, axis=1)
@@ -18,24 +18,37 @@ def _bit_planes(calls: np.ndarray, levels: Levels) -> np.ndarray:
 
 
 @jit
+def _three_level_distance(a: np.ndarray, b: np.ndarray, word: int) -> np.uint64:
+    low, high = a[0, word] ^ b[0, word], a[1, word] ^ b[1, word]
+    return popcount(low | high) + np.uint64(3) * popcount(low & high)
+
+
+@jit
 def _count_differences(left: np.ndarray, right: np.ndarray, same: bool, out: np.ndarray) -> None:
+    """Takes two rows of each side at a time, which halves the loads."""
     planes, words = left.shape[1:]
-    tile = max(8, 2**15 // (planes * words))  # rows of `right` that stay in the cache
+    tile = 2 * max(4, 2**14 // (planes * words))  # rows of `right` that stay in the cache
     for start in range(0, len(right), tile):
-        for i in range(start if same else 0, len(left)):
-            for j in range(start, min(start + tile, i + 1 if same else len(right))):
-                total = np.uint64(0)
+        for i in range(start if same else 0, len(left), 2):
+            a, b = left[i], left[i + 1]
+            for j in range(start, min(start + tile, i + 1 if same else len(right)), 2):
+                c, d = right[j], right[j + 1]
+                ac = ad = bc = bd = np.uint64(0)
                 if planes == 1:
                     for w in range(words):
-                        total += popcount(left[i, 0, w] ^ right[j, 0, w])
+                        ac += popcount(a[0, w] ^ c[0, w])
+                        ad += popcount(a[0, w] ^ d[0, w])
+                        bc += popcount(b[0, w] ^ c[0, w])
+                        bd += popcount(b[0, w] ^ d[0, w])
                 else:
                     for w in range(words):
-                        low = left[i, 0, w] ^ right[j, 0, w]
-                        high = left[i, 1, w] ^ right[j, 1, w]
-                        total += popcount(low | high) + np.uint64(3) * popcount(low & high)
-                out[i, j] = total
+                        ac += _three_level_distance(a, c, w)
+                        ad += _three_level_distance(a, d, w)
+                        bc += _three_level_distance(b, c, w)
+                        bd += _three_level_distance(b, d, w)
+                out[i, j], out[i, j + 1], out[i + 1, j], out[i + 1, j + 1] = ac, ad, bc, bd
                 if same:
-                    out[j, i] = total
+                    out[j, i], out[j + 1, i], out[j, i + 1], out[j + 1, i + 1] = ac, ad, bc, bd
 
 
 def _distances_by_blas(left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -78,11 +91,12 @@ def squared_distances(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     if levels is None or levels.size > 3:
         return _distances_by_blas(left, right)
     planes = _bit_planes(right, levels)
-    out = np.empty((len(left), len(right)))
-    _count_differences(planes if same else _bit_planes(left, levels), planes, same, out)
+    other = planes if same else _bit_planes(left, levels)
+    out = np.empty((len(other), len(planes)))
+    _count_differences(other, planes, same, out)
     if levels.step > 1:
         out *= levels.step**2
-    return out
+    return np.ascontiguousarray(out[: len(left), : len(right)])
 
 
 def to_inner_products(distances: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:

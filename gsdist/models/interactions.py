@@ -66,7 +66,7 @@ def add_interactions(
         new = [_extended(terms[parents[i]], terms[partners[j], 0])]
         for place, parent in enumerate(parents[: P["scanned"]]):
             weighted = bases[:, parent] * residual
-            products = design.spread(weighted) - means * weighted.sum()
+            products = design.bases.product(weighted) - means * weighted.sum()
             z = squared_scores(products, design.squares * squares[parent] / samples) / found.noise
             best = peaks(z, P.get("peaks", 30))
             best = best[z[best] > z_for_chance(P["far"] * samples / (place + 1) ** 2, tests)]

@@ -3,10 +3,20 @@
 from typing import ClassVar
 
 import numpy as np
+from scipy.linalg import cholesky, lapack
 
 from gsdist.models.base import Model
 from gsdist.models.panel import Rows
-from gsdist.models.solver import Solution, inverse_root
+from gsdist.models.solver import Solution
+
+
+def inverse_root(products: np.ndarray, g: np.ndarray) -> np.ndarray:
+    """The lower triangular R with RᵀR = (ΦᵀΦ + diag(1/g))⁻¹. Overwrites `products`."""
+    if len(g) == 0:
+        return products
+    products[np.diag_indices(len(g))] += np.maximum(1 / g, 1e-13 * products.diagonal())
+    factor = cholesky(products.T, lower=True, overwrite_a=True, check_finite=False)
+    return lapack.dtrtri(factor, lower=1, overwrite_c=1)[0]
 
 
 class FewBases(Model):

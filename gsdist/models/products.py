@@ -5,7 +5,7 @@ Unlinked calls are packed several to a byte and summed by table look-up. Anythin
 """
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from gsdist.models.panel import Panel, Rows
 
 Product = Callable[[np.ndarray], np.ndarray]
 
-_COST_OF_A_DIFFERENCE = 2  # in table look-ups
 _GROUPS_AT_ONCE = 8  # whose tables fit the first-level cache
 
 
@@ -33,7 +32,7 @@ def _differences(panel: Panel) -> np.ndarray:
         change = np.diff(dosage[block], axis=1, prepend=np.int8(0))
         cells = np.flatnonzero(change != 0)
         count += len(cells)
-        if count * _COST_OF_A_DIFFERENCE * _calls_per_byte(levels) > block.stop * dosage.shape[1]:
+        if count * _calls_per_byte(levels) > block.stop * dosage.shape[1]:
             return np.empty((3, 0), np.int32)
         sample, marker = np.divmod(cells, dosage.shape[1])
         found.append(np.array([marker, sample + block.start, change.flat[cells]], np.int32))
@@ -41,19 +40,23 @@ def _differences(panel: Panel) -> np.ndarray:
     return table[:, np.argsort(table[0], kind="stable")]
 
 
-@jit
+@partial(jit, reorder=False)  # the order below keeps the chain of dependent additions short
 def _running_sum(
-    samples: np.ndarray, changes: np.ndarray, ends: np.ndarray, v: np.ndarray, sums: np.ndarray
+    entries: np.ndarray, ends: np.ndarray, v: np.ndarray, most: int, sums: np.ndarray
 ) -> np.ndarray:
-    total = 0.0
-    sums[0] = 0.0
-    for pair in range(len(samples) // 2):  # two at a time halves the chain of dependent additions
-        first = changes[2 * pair] * v[samples[2 * pair]]
-        sums[2 * pair + 1] = total + first
-        total += first + changes[2 * pair + 1] * v[samples[2 * pair + 1]]
-        sums[2 * pair + 2] = total
-    if len(samples) % 2:
-        sums[-1] = total + changes[-1] * v[samples[-1]]
+    """`entries`, in fours, index the table of each change from -`most` to `most` times `v`."""
+    table = np.empty((2 * most + 1) * len(v))
+    for change in range(2 * most + 1):
+        for i in range(len(v)):
+            table[np.uint64(change * len(v) + i)] = (change - most) * v[i]
+    total = sums[0] = 0.0
+    for k in range(len(entries)):
+        first, third = table[entries[k, 0]], table[entries[k, 2]]
+        front, back = first + table[entries[k, 1]], third + table[entries[k, 3]]
+        sums[4 * k + 1], sums[4 * k + 2] = total + first, total + front
+        sums[4 * k + 3] = total + front + third
+        total += front + back
+        sums[4 * k + 4] = total
     out = np.empty(len(ends))
     for marker in range(len(ends)):
         out[marker] = sums[ends[marker]]
@@ -126,7 +129,7 @@ class MarkerMatrix:
         """The work of one product, in table look-ups."""
         panel = self.rows.panel
         if self._linked:
-            return self._table.shape[1] * _COST_OF_A_DIFFERENCE
+            return self._table.shape[1] + self.shape[1]
         return panel.dosage.size / (_calls_per_byte(panel.levels) if panel.levels else 1)
 
     def column(self, marker: int) -> np.ndarray:
@@ -172,13 +175,15 @@ class MarkerMatrix:
         repeated = np.count_nonzero(place >= 0) < len(index)
         places = place[samples]
         kept = np.flatnonzero(places >= 0)
-        places, changes = places[kept].view(np.uint32), changes[kept].astype(np.float32)
+        most = max(int(changes.max()), -int(changes.min()))
+        entries = np.zeros((-(-len(kept) // 4), 4), np.uint32)
+        entries.ravel()[: len(kept)] = (changes[kept] + most) * len(index) + places[kept]
         ends = np.bincount(markers[kept], minlength=self.shape[1]).cumsum().astype(np.uint32)
-        sums = np.empty(len(kept) + 1)
-        if repeated:  # a bootstrap: all copies of a sample count at the place of the last
-            last = place[index]
-            return lambda v: _running_sum(places, changes, ends, np.bincount(last, v), sums)
-        return lambda v: _running_sum(places, changes, ends, v, sums)
+        sums = np.empty(entries.size + 1)
+        if repeated:  # a bootstrap: all copies of a sample count at the place of one
+            one = place[index]
+            return lambda v: _running_sum(entries, ends, np.bincount(one, v, len(v)), most, sums)
+        return lambda v: _running_sum(entries, ends, v, most, sums)
 
 
 def prepare_products(panel: Panel) -> None:

@@ -30,7 +30,7 @@ def independent_tests(panel: Panel) -> float:
         design = ScanDesign(MarkerMatrix(panel.take()), np.zeros(samples), intercept)
         noise = np.random.default_rng(0).standard_normal((_NOISE_TRAITS, samples))
         best = [
-            squared_scores(design.spread(trait - trait.mean()), design.squares).max()
+            squared_scores(design.bases.product(trait - trait.mean()), design.squares).max()
             for trait in noise
         ]
         # The least of N uniform p-values has E[-ln p] = ln N + Euler's constant.

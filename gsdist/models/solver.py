@@ -1,25 +1,31 @@
 """Sparse Bayesian learning, one basis at a time (Tipping & Faul 2003), with the noise profiled out.
 
-Weight m has prior variance σ²g_m, so cov(t) = σ²B with B = I + Σ g_m φ_m φ_mᵀ. The solver keeps
-S = φᵀB⁻¹φ and Q = φᵀB⁻¹t for every candidate, r = tᵀB⁻¹t, and for the bases in the model the
-posterior mean μ and covariance σ²Σ. None of these depends on σ², whose best value is r/df. So
-every step is a rank-one update, and nothing is factorised again when the noise changes.
+Weight m has prior variance σ²g_m, so cov(t) = σ²B with B = I + Σ g_m φ_m φ_mᵀ. Think of the matrix
+[Φ t]ᵀ[Φ t] with 1/g added to, and then swept on, the diagonal of each basis in the model. Its
+diagonal holds S = φᵀB⁻¹φ for a candidate, and -Σ_mm for a basis in the model, where σ²Σ is the
+posterior covariance. Its last column holds Q = φᵀB⁻¹t or the posterior mean μ, and r = tᵀB⁻¹t.
+
+Adding, re-estimating or removing basis m adds c·uuᵀ to the matrix, where u is its column m. None of
+it depends on σ², whose best value is r/df, so nothing is factorised again when the noise changes.
+The solver keeps the diagonal and the last column, and asks a `Pivots` for u.
 """
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
 from scipy.special import lambertw
 
-from gsdist.models import solver_steps as steps
+from gsdist.jit import jit
 from gsdist.models.designs import Design
-from gsdist.models.solver_steps import FLOOR, MU, G, Q, S
 
 _LEAST_NOISE = 1e-6  # of the phenotypic variance; with no penalty the noise heads for zero
 _LEAST_NOVELTY = 1e-9  # a candidate with less of itself left in S is lost in rounding
 _STEPS_BETWEEN_REFRESHES = 2000
+_INDEX_BITS = 2**26 - 1
+
+# Rows of the table of candidates. S must exceed FLOOR, which is infinite for a basis in the model.
+_DIAGONAL, _LAST, _G, _FLOOR, _OWN_FLOOR = range(5)
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,7 @@ def z_for_penalty(penalty: float) -> float:
     return 1.0 if penalty < 1e-12 else -lambertw(-math.exp(-1 - 2 * penalty), -1).real
 
 
+@jit
 def gain_for_z(z: float) -> float:
     return 0.5 * (z - 1 - math.log(z)) if z > 1 else 0.0
 
@@ -51,124 +58,135 @@ def solve(
     tol: float,
     start: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> Solution:
-    """Maximise the restricted likelihood less `penalty` for each basis, from (active, g) or nothing.
+    """Maximise the restricted likelihood less `penalty` a basis, from `start` = (active, g).
 
     Each step adds, re-estimates or removes the basis that gains most, until none gains `tol`.
     """
-    state = _State(design)
-    if start is not None:
-        state.load(*start)
-    z_needed, taken, converged = z_for_penalty(penalty), 0, state.r == 0
-    while not converged:
-        noise = state.noise
-        slot, g, gain = steps.best_change(
-            state.bases, state.sigma, state.size, noise, penalty, z_needed
+    if len(design.squares) > _INDEX_BITS:
+        raise ValueError(f"the solver takes at most {_INDEX_BITS:,} candidate bases")
+    state = _State(design, *(start or ((), ())))
+    least_r, df = _LEAST_NOISE * float(design.t @ design.t), max(design.degrees_of_freedom, 1)
+    z_needed, steps = z_for_penalty(penalty), 0
+    while True:
+        noise = max(state.r, least_r) / df
+        slot, m, g, gain = _best_step(
+            state.table, state.active, state.size, state.best, noise, penalty, z_needed
         )
-        # The margin makes a re-estimate win over adding the same marker's duplicate.
-        gain_by_adding = 0.9999 * gain_for_z(state.best_ratio / noise) - penalty
-        converged = max(gain, gain_by_adding) <= tol
-        if converged or taken == max_iter:
-            break
-        if gain_by_adding > gain:
-            state.add_best(z_needed)
-        else:
-            state.change(slot, g)
-        taken += 1
-        if taken % _STEPS_BETWEEN_REFRESHES == 0:
-            state.refresh()
-    size = state.size
-    g_final, weights = state.bases[G, :size].copy(), state.bases[MU, :size].copy()
-    return Solution(state.active[:size].copy(), g_final, weights, state.noise, taken, converged)
+        if gain <= tol or steps == max_iter:
+            active, g_final, weights = state.model()
+            return Solution(active, g_final, weights, noise, steps, gain <= tol)
+        state.step(slot, m, g)
+        steps += 1
+        if steps % _STEPS_BETWEEN_REFRESHES == 0:  # sheds the updates' rounding errors
+            state = _State(design, *state.model()[:2])
 
 
 class _State:
-    def __init__(self, design: Design) -> None:
-        if len(design.squares) > steps.MOST_CANDIDATES:
-            raise ValueError(f"the solver takes at most {steps.MOST_CANDIDATES:,} candidate bases")
-        self.design = design
-        self.total = self.r = float(design.t @ design.t)
-        self.floors = np.where(design.squares > 0, _LEAST_NOVELTY * design.squares, np.inf)
-        self.candidates = np.array([design.squares, design.targets, self.floors])
-        self.direction = np.empty(design.row_length)
-        self.size = 0
-        self.active, self.bases = np.empty(0, np.intp), np.empty((3, 0))
-        self.sigma, self.rows = np.empty((0, 0)), np.empty((0, design.row_length))
-        self._rescan()
+    def __init__(self, design: Design, active: np.ndarray | tuple, g: np.ndarray | tuple) -> None:
+        nothing = np.zeros(len(design.squares))
+        floors = np.where(design.squares > 0, _LEAST_NOVELTY * design.squares, np.inf)
+        self.table = np.array([design.squares, design.targets, nothing, floors, floors])
+        self.active, self.size = np.empty(len(floors), np.intp), 0
+        self.pivots, self.r = design.pivots(), float(design.t @ design.t)
+        self.best = _update_all(self.table, nothing, 0.0, 0.0)
+        for m, g_m in zip(active, g, strict=True):
+            self.step(self.size, int(m), float(g_m))
 
-    @property
-    def noise(self) -> float:
-        return max(self.r, _LEAST_NOISE * self.total) / max(self.design.degrees_of_freedom, 1)
+    def step(self, slot: int, m: int, g: float) -> None:
+        """Give basis m a new g. It is in `slot`, which for a new basis is the first free one."""
+        c = _scale(self.table, m, g)
+        u = self.pivots.step(self.active, self.size, slot, m, c, g == 0)
+        self.size, self.r, self.best = _apply(
+            self.table, self.active, self.size, self.r, slot, m, g, c, u
+        )
 
-    def add_best(self, z_needed: float) -> None:
-        design, m, size = self.design, self.best, self.size
-        self._reserve(size + 1)
-        row = self.rows[size] = design.row(m)
-        overlaps = design.overlaps(row, self.rows[:size], self.active[:size])
-        s, q = steps.examine(self.bases, self.sigma, overlaps, design.squares[m], design.targets[m])
-        z = q * q / (self.noise * s) if s > self.floors[m] else 0.0
-        self.candidates[S, m], self.candidates[Q, m] = s, q
-        if z <= z_needed:  # its running statistics had drifted
-            self._rescan()
-            return
-        self.active[size], self.candidates[FLOOR, m] = m, np.inf
-        self.size += 1
-        g = (z - 1) / s
-        self._spread(*steps.add(self.bases, self.sigma, self.rows, size, g, s, q, self.direction))
-
-    def change(self, slot: int, g: float) -> None:
-        c, a = steps.change(self.bases, self.sigma, self.rows, self.size, slot, g, self.direction)
-        if g == 0:
-            self.size -= 1
-            m = self.active[slot]
-            self.active[slot], self.candidates[FLOOR, m] = self.active[self.size], self.floors[m]
-        self._spread(c, a)
-
-    def load(self, active: np.ndarray, g: np.ndarray) -> None:
-        self._reserve(len(active))
-        self.size = size = len(active)
-        self.active[:size], self.bases[G, :size], self.candidates[FLOOR, active] = active, g, np.inf
-        for slot, candidate in enumerate(active):
-            self.rows[slot] = self.design.row(candidate)
-        self.refresh()
-
-    def refresh(self) -> None:
-        """Compute everything anew from g, which clears the rounding errors of the updates."""
-        design, size = self.design, self.size
-        if size == 0:
-            return
-        rows, active = self.rows[:size], self.active[:size]
-        root = inverse_root(design.overlaps(rows, rows, active), self.bases[G, :size])
-        whitened = root @ design.targets[active]
-        self.sigma[:size, :size], self.bases[MU, :size] = root.T @ root, root.T @ whitened
-        self.r = self.total
-        self.candidates[S], self.candidates[Q] = design.squares, design.targets
-        for self.direction, part in zip(root @ rows, whitened, strict=True):  # noqa: B020
-            self._spread(-1.0, part)
-
-    def _spread(self, c: float, a: float) -> None:
-        self.r += c * a * a
-        u = self.design.spread(self.direction)
-        self.best, self.best_ratio = steps.spread(self.candidates, u, c, a)
-
-    def _rescan(self) -> None:
-        nothing = np.zeros(len(self.floors))
-        self.best, self.best_ratio = steps.spread(self.candidates, nothing, 0.0, 0.0)
-
-    def _reserve(self, size: int) -> None:
-        held = len(self.active)
-        if size > held:
-            # An odd multiple of 8 keeps a column of Σ from falling on one set of the cache.
-            room = max(2 * size, 128) // 16 * 16 + 8
-            old = self.active, self.bases, self.sigma, self.rows
-            self.active, self.bases = np.empty(room, np.intp), np.empty((3, room))
-            self.sigma, self.rows = np.empty((room, room)), np.empty((room, self.rows.shape[1]))
-            self.active[:held], self.bases[:, :held], self.sigma[:held, :held] = old[:3]
-            self.rows[:held] = old[3]
+    def model(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        active = self.active[: self.size].copy()
+        return active, self.table[_G, active], self.table[_LAST, active]
 
 
-def inverse_root(products: np.ndarray, g: np.ndarray) -> np.ndarray:
-    """The lower triangular R with RᵀR = Σ = (ΦᵀΦ + diag(1/g))⁻¹."""
-    if len(g) == 0:
-        return np.empty((0, 0))
-    ridge = np.maximum(1 / g, 1e-13 * products.diagonal())
-    return lapack.dtrtri(np.linalg.cholesky(products + np.diag(ridge)), lower=1)[0]
+@jit
+def _best_step(
+    table: np.ndarray,
+    active: np.ndarray,
+    size: int,
+    candidate: int,
+    noise: float,
+    penalty: float,
+    z_needed: float,
+) -> tuple[int, int, float, float]:
+    """The step that gains most: its slot, basis, new g, and gain."""
+    best, best_g, best_gain = size, 0.0, 0.0
+    if noise == 0:
+        return best, candidate, best_g, best_gain
+    s = table[_DIAGONAL, candidate]
+    if s > table[_FLOOR, candidate]:
+        z = table[_LAST, candidate] ** 2 / (noise * s)
+        # The margin lets a re-estimate win over adding the same marker's duplicate.
+        best_g, best_gain = (z - 1) / s, max(0.9999 * gain_for_z(z) - penalty, 0.0)
+    for slot in range(size):
+        m = active[slot]
+        variance, old = -table[_DIAGONAL, m], table[_G, m]
+        x = old / variance  # 1 + gs, with s and q those of the model without this basis
+        s = (x - 1) / old
+        z = (table[_LAST, m] / variance) ** 2 / (noise * s) if s > 0 else 0.0
+        if z > z_needed:
+            ratio = z / x
+            if (ratio - 1) ** 2 <= 4 * best_gain * min(ratio, 1.0):  # bounds the gain without a log
+                continue
+            g, gain = (z - 1) / s, 0.5 * (ratio - 1 - math.log(ratio))
+        else:
+            g, gain = 0.0, penalty + 0.5 * (math.log(x) - z * (1 - 1 / x))
+        if gain > best_gain:
+            best, best_g, best_gain = slot, g, gain
+    return best, candidate if best == size else active[best], best_g, best_gain
+
+
+@jit
+def _scale(table: np.ndarray, m: int, g: float) -> float:
+    """c."""
+    old, pivot = table[_G, m], table[_DIAGONAL, m]
+    return -g / (1 + g * pivot) if old == 0 else (old - g) / (old * g - pivot * (old - g))
+
+
+@jit
+def _update_all(table: np.ndarray, u: np.ndarray, c: float, a: float) -> int:
+    """Update the diagonal and the last column, and find the candidate with the largest Q²/S."""
+    s, q, floor = table[_DIAGONAL], table[_LAST], table[_FLOOR]
+    best = 0
+    for m in range(len(u)):
+        s[m] += c * u[m] * u[m]
+        q[m] += c * a * u[m]
+        ratio = np.float64(q[m] * q[m] / s[m] if s[m] > floor[m] else 0.0)
+        # Positive floats sort as integers. With the index in the last bits, one vectorised
+        # maximum finds the place too, and duplicate markers lose to the first of them.
+        best = max(best, (ratio.view(np.int64) | _INDEX_BITS) - m)
+    return _INDEX_BITS - (best & _INDEX_BITS)
+
+
+@jit
+def _apply(
+    table: np.ndarray,
+    active: np.ndarray,
+    size: int,
+    r: float,
+    slot: int,
+    m: int,
+    g: float,
+    c: float,
+    u: np.ndarray,
+) -> tuple[int, float, int]:
+    """Take a step. Gives the new size, r, and best candidate."""
+    a, old = table[_LAST, m], table[_G, m]
+    u[m] = table[_DIAGONAL, m] if old and g else 0.0
+    if old == 0:
+        table[_DIAGONAL, m], table[_LAST, m], table[_FLOOR, m] = c, -c * a, np.inf
+        active[slot] = m
+        size += 1
+    elif g == 0:
+        table[_DIAGONAL, m], table[_LAST, m] = c - 1 / old, c * a
+        table[_FLOOR, m] = table[_OWN_FLOOR, m]
+        size -= 1
+        active[slot] = active[size]
+    table[_G, m] = g
+    return size, r + c * a * a, _update_all(table, u, c, a)
