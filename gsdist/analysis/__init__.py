@@ -1,15 +1,74 @@
 """Pure functions from cubes to cubes and tables."""
 
+from gsdist.analysis.accuracy import (
+    CHOICE_SCORES,
+    accuracy_spread,
+    accuracy_table,
+    comparable,
+    compare_models,
+    compare_published,
+    model_summary,
+    published_scores,
+)
+from gsdist.analysis.candidates import candidate_table, rank_agreement, stack_weights
+from gsdist.analysis.friedman import RankTest, friedman_nemenyi
+from gsdist.analysis.heritability import heritability_correlations, heritability_table
 from gsdist.analysis.loci import INFLUENTIAL, marker_votes, merge_loci
+from gsdist.analysis.markers import (
+    allele_frequency_counts,
+    cleaning_table,
+    influential_markers,
+    interaction_table,
+    loci_table,
+    marker_map,
+)
+from gsdist.analysis.parts import (
+    consensus_label,
+    failures,
+    fit_table,
+    part,
+    time_by_model,
+    time_by_worker,
+)
+from gsdist.analysis.qtl import known_qtl, match_qtl
 from gsdist.analysis.ranking import consensus, kendall_matrix
 from gsdist.analysis.scoring import SCORES, scores
 
 __all__ = [
+    "CHOICE_SCORES",
     "INFLUENTIAL",
     "SCORES",
+    "RankTest",
+    "accuracy_spread",
+    "accuracy_table",
+    "allele_frequency_counts",
+    "candidate_table",
+    "cleaning_table",
+    "comparable",
+    "compare_models",
+    "compare_published",
     "consensus",
+    "consensus_label",
+    "failures",
+    "fit_table",
+    "friedman_nemenyi",
+    "heritability_correlations",
+    "heritability_table",
+    "influential_markers",
+    "interaction_table",
     "kendall_matrix",
+    "known_qtl",
+    "loci_table",
+    "marker_map",
     "marker_votes",
+    "match_qtl",
     "merge_loci",
+    "model_summary",
+    "part",
+    "published_scores",
+    "rank_agreement",
     "scores",
+    "stack_weights",
+    "time_by_model",
+    "time_by_worker",
 ]

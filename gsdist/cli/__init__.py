@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from gsdist.cli import experiment, scaling
+from gsdist.cli import experiment, report, scaling
 from gsdist.errors import UserError
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
 app.command()(experiment.run)
 app.command()(experiment.status)
 app.command()(experiment.export)
+app.command()(report.report)
 app.command()(scaling.scaling)
 
 

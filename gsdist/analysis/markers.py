@@ -1,0 +1,104 @@
+"""Tables about markers: cleaning, loci, interactions, and what sparse models keep."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from gsdist.analysis.loci import INFLUENTIAL
+from gsdist.analysis.parts import part
+
+
+def marker_map(results: xr.DataTree) -> pd.DataFrame:
+    """`chromosome` and `position` of the markers that cleaning kept; NaN where unknown."""
+    training = part(results, "training")
+    chromosomes = pd.Series(training["chromosome"].to_numpy().astype(object), dtype=object)
+    positions = training["position"].to_numpy().astype(float)
+    table = pd.DataFrame(
+        {"chromosome": chromosomes.where(chromosomes != ""), "position": positions}
+    )
+    return table.set_axis(training.indexes["marker"])
+
+
+def loci_table(results: xr.DataTree) -> pd.DataFrame:
+    """Every trait's loci, with the columns of `merge_loci`."""
+    loci = part(results, "loci").reset_coords()
+    table = pd.DataFrame({name: column.to_numpy() for name, column in loci.data_vars.items()})
+    table = table.astype(dict.fromkeys(["trait", "marker", "chromosome"], object))
+    table["chromosome"] = table["chromosome"].where(table["chromosome"] != "")
+    columns = ["trait", "rank", "marker", "chromosome", "position", "start", "end", "frequency"]
+    return table[[*columns, "effect", "lead_frequency", "n_markers", "influential"]]
+
+
+def influential_markers(results: xr.DataTree) -> pd.DataFrame:
+    """The single markers that at least half of the members chose: Ayat & Domaratzki's rule."""
+    ranking = part(results, "markers")
+    frequency = ranking["frequency"].to_numpy()
+    trait, marker = np.nonzero(frequency >= INFLUENTIAL)
+    order = np.lexsort((-frequency[trait, marker], trait))
+    trait, marker = trait[order], marker[order]
+    table = marker_map(results).iloc[marker].reset_index()
+    table.insert(0, "trait", ranking.indexes["trait"][trait])
+    return table.assign(
+        frequency=frequency[trait, marker], effect=ranking["effect"].to_numpy()[trait, marker]
+    )
+
+
+def interaction_table(results: xr.DataTree, top: int = 10) -> pd.DataFrame:
+    """Each trait's `top` products of markers, by how often a model's members chose them."""
+    details = part(results, "details")
+    rows = []
+    if "interaction_markers" in details:
+        names = part(results, "training").indexes["marker"]
+        factors = details["interaction_markers"].to_numpy()
+        effect = details["interaction_effect"].to_numpy()
+        frequency = np.nan_to_num(details["interaction_frequency"].to_numpy())
+        for t, trait in enumerate(details.indexes["trait"]):
+            order = np.lexsort((-np.abs(effect[t]).ravel(), -frequency[t].ravel()))[:top]
+            for m, i in zip(*np.unravel_index(order, frequency[t].shape), strict=True):
+                if frequency[t, m, i] > 0:
+                    markers = " × ".join(names[int(k)] for k in factors[t, m, i] if k >= 0)
+                    model = details.indexes["model"][m]
+                    rows.append((trait, model, markers, frequency[t, m, i], effect[t, m, i]))
+    return pd.DataFrame(rows, columns=["trait", "model", "markers", "frequency", "effect"])
+
+
+def allele_frequency_counts(results: xr.DataTree) -> pd.DataFrame:
+    """Markers `inside` and `outside` each sparse model by minor allele frequency (Scutari).
+
+    A row is a model and a bin from `low` to `high`; the counts add up over traits. A marker is
+    inside with an inclusion of a half or more or, where a model gives none, with any effect.
+    """
+    final = part(results, "final")
+    frequencies = part(results, "training")["minor_allele_frequency"].to_numpy()
+    edges = np.linspace(0, 0.5, 11)
+    bins = np.digitize(frequencies, edges[1:-1])
+    inside = np.zeros((final.sizes["model"], len(frequencies)), np.int32)
+    fitted = np.zeros(final.sizes["model"], np.int32)
+    for trait in range(final.sizes["trait"]):
+        effect = final["effect"][trait].to_numpy()
+        inclusion = final["inclusion"][trait].to_numpy()
+        inside += np.where(np.isnan(inclusion), np.abs(effect) > 0, inclusion >= INFLUENTIAL)
+        fitted += (np.isfinite(effect) | np.isfinite(inclusion)).any(axis=1)
+
+    rows = []
+    for model, kept, n_traits in zip(final.indexes["model"], inside, fitted, strict=True):
+        if 0 < kept.sum() <= 0.9 * n_traits * len(frequencies):
+            counts = [np.bincount(bins, each, 10).astype(int) for each in (kept, n_traits - kept)]
+            rows += [(model, *row) for row in zip(edges[:-1], edges[1:], *counts, strict=True)]
+    return pd.DataFrame(rows, columns=["model", "low", "high", "inside", "outside"])
+
+
+def cleaning_table(results: xr.DataTree) -> pd.DataFrame:
+    """How many `markers` and `samples` the study had, went for each reason, and stayed."""
+    qc, limits = part(results, "qc"), results.attrs["experiment"]["qc"]
+    steps = {"missing": "too many missing calls", "monomorphic": "monomorphic"}
+    if limits["min_maf"]:
+        steps["rare"] = f"minor allele frequency below {limits['min_maf']:g}"
+    if limits["max_correlation"]:
+        steps["correlated"] = f"correlated above {limits['max_correlation']:g} with another"
+    names = pd.Index(["in the study", *steps.values(), "kept"], name="step")
+    counts = {}
+    for kind in ("marker", "sample"):
+        reasons = qc[f"{kind}_dropped"].to_numpy()
+        counts[f"{kind}s"] = [len(reasons), *((reasons == each).sum() for each in (*steps, ""))]
+    return pd.DataFrame(counts, names)

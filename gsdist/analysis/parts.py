@@ -1,0 +1,80 @@
+"""The groups of a result store, and how much of each is done."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from gsdist.errors import UserError
+
+_NEEDS = {
+    "cv": "add [cv] to the experiment",
+    "markers": "add [markers] to the experiment",
+    "loci": "add [markers] to the experiment, and let the run end",
+    "final": "add a model to the experiment",
+    "details": "add a model to the experiment, and let the run end",
+}
+_STAGES = {
+    "cv": "cross-validation",
+    "final": "final fits",
+    "markers": "marker ranking",
+    "traits": "heritability",
+}
+
+
+def part(results: xr.DataTree, group: str) -> xr.Dataset:
+    """One group of the results, or an error that says how to get it."""
+    if group not in results.children:
+        cure = _NEEDS.get(group, "run the experiment again")
+        raise UserError(f"these results have no {group!r} group: {cure}")
+    return results.children[group].to_dataset()
+
+
+def consensus_label(results: xr.DataTree) -> str | None:
+    """The label along `model` that is the other models' aggregated ranking, if there is one."""
+    return "consensus" if results.attrs["experiment"].get("consensus") else None
+
+
+def fit_table(results: xr.DataTree) -> pd.DataFrame:
+    """A row per fit: its stage, trait, model, seconds, worker and outcome."""
+    columns = ["done", "error", "seconds", "worker", "size", "converged"]
+    tables = []
+    for group, stage in _STAGES.items():
+        if group in results.children:
+            cube = part(results, group)
+            fits = cube[[name for name in columns if name in cube]].reset_coords(drop=True)
+            table = fits.to_dataframe().reset_index().assign(stage=stage)
+            tables.append(table if "model" in table else table.assign(model=f"({stage})"))
+    table = pd.concat(tables, ignore_index=True)
+    table = table.reindex(columns=["stage", "trait", "model", *columns])
+    table = table[table["model"] != consensus_label(results)]
+    return table.astype({"error": object, "worker": object, "converged": float})
+
+
+def time_by_model(fits: pd.DataFrame) -> pd.DataFrame:
+    """The cost of each model, dearest first, from a `fit_table`."""
+    done = fits[fits["done"]]
+    table = (
+        done.assign(unconverged=1 - done["converged"])
+        .groupby("model")
+        .agg(
+            fits=("seconds", "size"),
+            seconds=("seconds", "sum"),
+            median_seconds=("seconds", "median"),
+            median_size=("size", "median"),
+            unconverged=("unconverged", "sum"),
+        )
+    )
+    return table.astype({"unconverged": np.int64}).sort_values("seconds", ascending=False)
+
+
+def time_by_worker(fits: pd.DataFrame) -> pd.DataFrame:
+    """Each worker's number of fits and its time in them, busiest first, from a `fit_table`."""
+    table = fits[fits["done"]].groupby("worker")["seconds"].agg(fits="size", seconds="sum")
+    return table.sort_values("seconds", ascending=False)
+
+
+def failures(fits: pd.DataFrame) -> pd.DataFrame:
+    """Each distinct error with its model, the first trait it struck and its number of fits."""
+    failed = fits[~fits["done"] & (fits["error"] != "")]
+    table = failed.groupby(["model", "error"])["trait"].agg(trait="first", fits="size")
+    return table.sort_values("fits", ascending=False).reset_index()

@@ -1,0 +1,74 @@
+"""Matching the columns, traits and numbers of a user's own table with the results."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+import pandas as pd
+
+from gsdist.errors import UserError
+
+TRAIT_COLUMNS = ("trait", "traits", "traitname", "phenotype", "condition")
+
+
+def plain(name: object) -> str:
+    """A name without case, spaces and punctuation, which R and spreadsheets rewrite."""
+    return re.sub(r"[\W_]", "", str(name).casefold())
+
+
+def is_heritability(column: object) -> bool:
+    return re.search(r"h[2²]|herit", plain(column)) is not None
+
+
+def find_column(table: pd.DataFrame, names: Iterable[str]) -> pd.Series | None:
+    """The column with the first of these plain names, a unit such as "(bp)" aside."""
+    headers = [re.sub(r"(?<=.)(bp|cm)$", "", plain(header)) for header in table.columns]
+    return next((table.iloc[:, headers.index(name)] for name in names if name in headers), None)
+
+
+def numbers_in(column: pd.Series) -> pd.Series:
+    """A column as numbers. Other text is an error, never a silent gap."""
+    numbers = pd.to_numeric(column, errors="coerce").astype(float)
+    if len(wrong := column[numbers.isna() & column.notna()]):
+        raise UserError(
+            f"column {column.name!r} has {wrong.iloc[0]!r}: write a plain number, or nothing"
+        )
+    return numbers
+
+
+def match_traits(names: pd.Series, traits: pd.Index) -> pd.Series:
+    """The trait that each name means, or NaN. `ypd.37c` means `YPD:37C` if nothing else could."""
+    names = names.astype(str).str.strip()
+    spellings = Counter(map(plain, traits))
+    claimed = set(names)
+    loose = {plain(t): t for t in traits if spellings[plain(t)] == 1 and t not in claimed}
+    matched = names.where(names.isin(traits), names.map(plain).map(loose))
+    if matched.isna().all():
+        raise UserError(
+            f"none of its traits {list(names.unique()[:3])} is among the results' "
+            f"{list(traits[:3])}: put the same names in a column called trait"
+        )
+    return matched
+
+
+def by_trait(table: pd.DataFrame, traits: pd.Index) -> pd.DataFrame:
+    """The columns of numbers of a table with a row per trait, in the order of `traits`.
+
+    The names are in a column called trait, or else in the index or the first column.
+    """
+    if not pd.api.types.is_integer_dtype(table.index):
+        table = table.reset_index()
+    names = find_column(table, TRAIT_COLUMNS)
+    names = table.iloc[:, 0] if names is None else names
+    matched = match_traits(names, traits).dropna()
+    if matched.duplicated().any():
+        raise UserError(
+            f"the trait {matched[matched.duplicated()].iloc[0]!r} has two rows: keep one"
+        )
+    rows = table.drop(columns=names.name).loc[matched.index].set_axis(matched.to_numpy())
+    numbers = {
+        name: numbers_in(column)
+        for name, column in rows.items()
+        if pd.to_numeric(column, errors="coerce").notna().any()
+    }
+    return pd.DataFrame(numbers, index=rows.index).reindex(traits)
