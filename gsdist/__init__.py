@@ -20,6 +20,7 @@ _HOMES = {
     "run": "gsdist.experiment.runner",
     "status": "gsdist.experiment.status",
     "create_study": "gsdist.data",
+    "import_study": "gsdist.data",
     "open_study": "gsdist.data",
     "simulate": "gsdist.data",
 }

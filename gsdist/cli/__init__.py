@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from gsdist.cli import experiment, report, scaling
+from gsdist.cli import data, experiment, report, scaling
 from gsdist.errors import UserError
 
 app = typer.Typer(
@@ -14,6 +14,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(data.simulate)
+app.command("import")(data.import_)
 app.command()(experiment.run)
 app.command()(experiment.status)
 app.command()(experiment.export)

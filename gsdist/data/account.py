@@ -12,7 +12,7 @@ def quote(text: object) -> str:
 
 def examples(names: Iterable[object], most: int = 3) -> str:
     first = list(islice(names, most + 1))
-    return ", ".join(map(quote, first[:most])) + (", ..." if len(first) > most else "")
+    return ", ".join(map(quote, first[:most])) + (" and more" if len(first) > most else "")
 
 
 def counted(number: int, noun: str) -> str:

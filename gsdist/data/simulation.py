@@ -132,7 +132,7 @@ def _founder_alleles(markers: int, rng: np.random.Generator) -> np.ndarray:
 def _genotypes(
     samples: int, table: pd.DataFrame, population: str, rng: np.random.Generator
 ) -> Iterator[tuple[slice, np.ndarray]]:
-    """Each haplotype is a mosaic of founders, drawn anew at random places and on each chromosome."""
+    """Each haplotype is a mosaic of founders, drawn anew at random and on each chromosome."""
     cross = population == "cross"
     founders = 2 if cross else _OUTBRED_FOUNDERS
     chromosome_starts = np.flatnonzero(~table["chromosome"].duplicated())

@@ -1,0 +1,117 @@
+"""Genotypes written as letters: bases, IUPAC codes, A/H/B, or one letter for each parent."""
+
+import re
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+
+from gsdist.data.account import counted, examples
+from gsdist.data.formats.coding import Coding, NoGenotypeError
+
+_BASES = set("ACGTID+-")  # I and D, or + and -, are insertion and deletion
+_IUPAC = {"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC", "0": "+-"}
+_CROSS = {"A": "AA", "H": "AB", "B": "BB", "C": "", "D": ""}  # R/qtl: C is "not A", D is "not B"
+
+
+def letter_coding(
+    tokens: list[str], tally: np.ndarray, markers: pd.DataFrame, listed: np.ndarray | None
+) -> Coding:
+    """Count each marker's second allele, as listed or else alphabetically, and note it in `markers`.
+
+    `tokens` are in capitals, "" for a gap; `tally` counts them per marker.
+    """
+    seen: Counter[str] = Counter()
+    for token, times in zip(tokens, tally.sum(axis=0).tolist(), strict=True):
+        seen[token] += times
+    del seen[""]
+    meaning, shared = _meaning(seen)
+    lengths: Counter[int] = Counter()
+    for token, spelled in meaning.items():
+        lengths[len(spelled)] += seen[token] * bool(spelled)
+    ploidy = lengths.most_common(1)[0][0] if lengths else 0
+    meaning = {token: spelled for token, spelled in meaning.items() if len(spelled) in (0, ploidy)}
+    if (wrong := np.array([token != "" and token not in meaning for token in tokens])).any():
+        usual = examples(token for token, _ in seen.most_common() if token in meaning)
+        raise NoGenotypeError(
+            wrong,
+            f"is no genotype{f' among calls such as {usual}' if usual else ''}. Mend it, or name "
+            "it with --missing-call if it stands for a gap.",
+        )
+    spellings = [meaning.get(token, "") for token in tokens]
+    if shared:
+        pairs = [shared] * len(markers)
+    else:
+        if listed is None:
+            listed = (markers["other_allele"] + markers["counted_allele"]).to_numpy()
+        pairs = _pairs(spellings, tally, listed)
+    markers["other_allele"] = [pair[:1] for pair in pairs]
+    markers["counted_allele"] = [pair[1:] for pair in pairs]
+    kinds, distinct = pd.factorize(np.array(pairs, object))
+    table = np.array(
+        [
+            [
+                sum(a == pair[1:] for a in s) if s and set(s) <= set(pair) else np.nan
+                for s in spellings
+            ]
+            for pair in distinct
+        ],
+        np.float32,
+    )
+
+    notes = []
+    if partial := sum(seen[token] for token in "CD" if meaning.get(token) == ""):
+        notes.append(f'Read {counted(partial, "call")} of C or D ("not A", "not B") as missing.')
+    lost = (tally * (np.isnan(table) & [bool(s.strip("-")) for s in spellings])[kinds]).sum(axis=1)
+    if lost.any():
+        notes.append(
+            f"Read {counted(lost.sum(), 'call')} with a third allele as missing, at "
+            f"{counted(np.count_nonzero(lost), 'marker')}: {examples(markers.index[lost > 0])}."
+        )
+    return Coding(ploidy, table, kinds, notes)
+
+
+def _meaning(seen: Counter[str]) -> tuple[dict[str, str], str]:
+    """The alleles of each valid token, and the pair of alleles if all markers share one.
+
+    The two commonest letters tell the alphabet, so that a stray one is found out.
+    """
+    spelled = {token: re.sub(r"[/|:_ ]", "", token) for token in seen}
+    letters: Counter[str] = Counter()
+    for token, times in seen.items():
+        for letter in spelled[token].replace("-", ""):
+            letters[letter] += times
+    ranked = [letter for letter, _ in letters.most_common()]
+    top = set(ranked[:2])
+    single = all(len(token) == 1 for token, _ in seen.most_common(2))
+    if single and top <= set(_CROSS) and top & {"B", "H"}:
+        return {token: _CROSS[token] for token in seen if token in _CROSS}, "AB"
+    if top <= _BASES | set("RYSWKM" if single else ""):
+        bases = {t: _IUPAC.get(t, 2 * t) if len(t) == 1 else spelled[t] for t in seen}
+        return {t: "" if "N" in s else s for t, s in bases.items() if set(s) <= {*_BASES, "N"}}, ""
+    pair = "".join(sorted([letter for letter in ranked if not single or letter != "H"][:2]))
+    if single and "H" in seen and len(pair) == 2:
+        return {"H": pair, **{letter: 2 * letter for letter in pair}}, pair
+    return {token: s for token, s in spelled.items() if s and set(s) <= set(pair)}, pair
+
+
+def _pairs(spellings: list[str], tally: np.ndarray, listed: np.ndarray) -> list[str]:
+    """Each marker's two alleles, the counted one last. A dash is one only where it is listed."""
+    letters = sorted(_BASES)
+    copies = tally @ np.array([[s.count(letter) for letter in letters] for s in spellings])
+    ranking = np.argsort(-copies, axis=1, kind="stable")
+    ranking[np.take_along_axis(copies, ranking, 1) == 0] = len(letters)
+    present = np.array([*letters, ""])[ranking].tolist()
+    known: dict[tuple[str, str], str] = {}
+    pairs = []
+    for case in zip(listed, map("".join, present), strict=True):
+        if case not in known:
+            text, carried = case
+            given = [] if text == "NA" else [a for a in dict.fromkeys(text.upper()) if a in _BASES]
+            found = [a for a in carried if a != "-" or a in given]
+            # Listed alleles that occur go first, then others that occur, then the rest of the list.
+            choice = dict.fromkeys([a for a in found if a in given] + found + given)
+            order = given + sorted(set(found) - set(given))
+            known[case] = "".join(sorted(list(choice)[:2], key=order.index))
+        pairs.append(known[case])
+    return pairs

@@ -1,0 +1,252 @@
+"""Tables that fit in memory (phenotypes, maps, trials), with their columns as numbers or text."""
+
+import re
+from difflib import get_close_matches
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from gsdist.data.account import counted, examples, quote
+from gsdist.data.cells import NO_TEXT, is_gap, key, looks_numeric, tidy, unique_names
+from gsdist.data.options import DEFAULTS, ReadOptions
+from gsdist.data.sheets import NotThisSheetError, Sheet, read_sheet
+from gsdist.errors import UserError
+
+_INFINITE = {sign + word for sign in ("", "+", "-") for word in ("inf", "infinity", "∞")}
+_CODES = (-9, -99, -999, -9999, 999, 9999)
+_PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_SPELLINGS = {
+    mark: re.compile(
+        rf"[-+]?(?=\{point}?\d)(\d*|[1-9]\d{{0,2}}([{group}'’ \xa0\u202f]\d{{3}})+)"
+        rf"(\{point}\d*)?([eE][-+]?\d+)?"
+    )
+    for mark, point, group in (("point", ".", ","), ("comma", ",", "."))
+}
+_LABEL_NAME = re.compile(
+    r".*(id|name|code|famil(y|ie)|parent\d?|pedigree)|(cross|group|pop|population|sire|dam|mother|"
+    r"father|line|variety|cultivar|entry|accession|plot|block|rep|trial|site|location|env|pen|"
+    r"batch|treatment|chr|chrom|chromosome|marker|note|comment|remark)s?"
+)
+
+
+class Table:
+    """Cells as the file has them. Notes on how they were understood go to `notes`."""
+
+    def __init__(
+        self, sheet: Sheet, header: list[str], rows: dict[int, list[str]], options: ReadOptions
+    ) -> None:
+        self.sheet, self.notes, self._options = sheet, sheet.notes, options
+        self.lines = np.array(list(rows), int)
+        self._cells = np.array(list(rows.values()), object).reshape(len(rows), len(header))
+        names, made = unique_names(name or "\x00" for name in header)
+        self._places = {name: place for place, name in enumerate(names) if header[place]}
+        self.unnamed = [place for place, name in enumerate(header) if not name]
+        self.names = list(self._places)
+        self._repeated = {name.rpartition("#")[0] for name in made}
+        if renamed := [name for name in made if name in self._places]:
+            self.notes.append(f"{sheet.name}: repeated column names became {examples(renamed)}.")
+
+    @classmethod
+    def read(cls, sheet: Sheet, options: ReadOptions, header: list[str] | None = None) -> "Table":
+        """Read all rows. If `header` is given, what the sheet took for its header is a row."""
+        rows = {number: sheet.fit(sheet.split(line), number) for number, line in sheet.lines()}
+        if header:
+            return cls(sheet, header, {sheet.header_line: sheet.header, **rows}, options)
+        return cls(sheet, sheet.header, rows, options)
+
+    def known(self, keys: tuple[str, ...]) -> str | None:
+        """The column that goes by the earliest of `keys`."""
+        by_key = {key(name): name for name in reversed(self.names)}
+        return next((by_key[wanted] for wanted in keys if wanted in by_key), None)
+
+    def find(self, wanted: str) -> str | None:
+        """The column that a user means, whatever the case and spacing."""
+        loose = [name for name in self.names if _loose(name) == _loose(wanted)]
+        found = [wanted] if wanted in self._places else loose
+        if len(found) > 1 or (found and found[0] in self._repeated):
+            raise UserError(
+                f"{self.sheet.name} has several columns named {quote(wanted)}. Rename all but one."
+            )
+        return found[0] if found else None
+
+    def require(self, wanted: str) -> str:
+        if (name := self.find(wanted)) is None:
+            close = get_close_matches(wanted, self.names, 1)
+            hint = f"Did you mean {quote(close[0])}?" if close else ""
+            raise NotThisSheetError(
+                f"{self.sheet.name} has no column {quote(wanted)}. "
+                + (hint or f"Its columns are {examples(self.names, 30)}.")
+            )
+        return name
+
+    def text(self, column: str | int) -> np.ndarray:
+        codes, distinct = self._distinct(column)
+        return np.array(distinct, object)[codes]
+
+    def labels(self, name: str) -> np.ndarray:
+        """The column's text, with None for a gap."""
+        codes, distinct = self._distinct(name)
+        gaps = NO_TEXT | set(self._options.missing or ("-9", "-999"))
+        return np.array([None if cell in gaps else cell for cell in distinct], object)[codes]
+
+    def values(self, name: str) -> np.ndarray:
+        """Measurements if the column holds numbers, else labels."""
+        if _loose(name) in map(_loose, self._options.text):
+            return self.labels(name)
+        codes, distinct = self._distinct(name)
+        filled = np.array([not self._is_gap(cell) for cell in distinct], bool)
+        numeric = np.array([looks_numeric(cell) for cell in distinct], bool) & filled
+        words = filled & ~numeric
+        padded = any(re.fullmatch(r"0\d+", cell) for cell in distinct)
+        if _LABEL_NAME.fullmatch(key(name)) and (words.any() or padded):
+            return self.labels(name)
+        if words[codes].sum() > numeric[codes].sum() or (
+            words.sum() > 5 and words[codes].mean() > 0.1
+        ):
+            if numeric.any():
+                self.notes.append(
+                    f"{self.sheet.name}: {quote(name)} mixes numbers with text such as "
+                    f"{quote(distinct[words.argmax()])}, and was kept as text."
+                )
+            return self.labels(name)
+        if filled.any() and not any(map(_marks, distinct)):  # dates such as 31.01.2024
+            return self.labels(name)
+        return self.measurements(name)
+
+    def measurements(self, name: str) -> np.ndarray:
+        """Numbers, less the codes that stand for a missing value."""
+        values = self.numbers(name)
+        if self._options.missing:
+            given = [float(code) for code in self._options.missing if _PLAIN.fullmatch(code)]
+            return np.where(np.isin(values, given), np.nan, values)
+        others = values[~np.isnan(values) & ~np.isin(values, _CODES)]
+        for code in _CODES:
+            if not (found := values == code).any():
+                continue
+            where = f"{self.sheet.place(self.lines[found.argmax()])}, column {quote(name)}"
+            plink = code == -9 and self.known(("iid",)) is not None
+            verdict = _is_code(code, found.sum(), others, plink)
+            if verdict is None:
+                raise UserError(
+                    f"{where}: {code} may be a measurement or the code for a missing one. "
+                    f"Say which with --missing={code} or --missing=NA."
+                )
+            times = f"{code} ({counted(found.sum(), 'time')})"
+            if verdict:
+                values[found] = np.nan
+                self.notes.append(f"{where}: {times} was read as missing; --missing=NA keeps it.")
+            elif code < 0:
+                self.notes.append(
+                    f"{where}: {times} fits among the other values and was kept; "
+                    f"--missing={code} makes it a gap."
+                )
+        return values
+
+    def numbers(self, name: str) -> np.ndarray:
+        codes, distinct = self._distinct(name)
+
+        def refuse(cell: str, fault: str) -> UserError:
+            line = self.lines[np.argmax(codes == distinct.index(cell))]
+            return UserError(
+                f"{self.sheet.place(line)}, column {quote(name)}: {quote(cell)} {fault}"
+            )
+
+        filled = [cell for cell in distinct if not self._is_gap(cell)]
+        if infinite := [cell for cell in distinct if cell.lower() in _INFINITE]:
+            self.notes.append(
+                str(refuse(infinite[0], "is no measurement, and was read as missing."))
+            )
+        mark = self._options.decimal or self._decimal_mark(filled)
+        parsed = {}
+        for cell in filled:
+            spelled = cell.replace("−", "-").removesuffix("%").rstrip()
+            if mark == "point" and _PLAIN.fullmatch(cell):
+                parsed[cell] = float(cell)
+            elif len(marks := _marks(cell)) == 1 or (marks and mark):
+                point = "," if (mark if len(marks) > 1 else marks[0]) == "comma" else "."
+                parsed[cell] = float(re.sub(rf"[^\deE+\-{point}]", "", spelled).replace(",", "."))
+            elif marks and re.search("[.,]", cell):
+                raise refuse(
+                    cell,
+                    "may have a decimal mark or a thousands mark. Say which the file uses "
+                    "for decimals with --decimal point or --decimal comma.",
+                )
+            elif marks:
+                parsed[cell] = float(re.sub(r"[^\deE+\-]", "", spelled))
+            if not np.isfinite(parsed.get(cell, np.nan)):
+                raise refuse(
+                    cell,
+                    "is not a number. Mend the cell, or name its text with --missing if it "
+                    "stands for a gap, or name the column with --text if it holds labels.",
+                )
+        return np.array([parsed.get(cell, np.nan) for cell in distinct], float)[codes]
+
+    def _distinct(self, column: str | int) -> tuple[np.ndarray, list[str]]:
+        place = column if isinstance(column, int) else self._places[column]
+        codes, distinct = pd.factorize(self._cells[:, place])
+        return codes, [tidy(cell) for cell in distinct]
+
+    def _is_gap(self, cell: str) -> bool:
+        return cell in self._options.missing or is_gap(cell) or cell.lower() in _INFINITE
+
+    def _decimal_mark(self, cells: list[str]) -> str | None:
+        """The mark by which to read 1,234 and 1.234: the column's own, else the file's."""
+        has_comma = "," in "".join(cells)
+        if not has_comma and "comma" not in self._marks_in_file:
+            return "point"
+        if len(own := _evident_marks(cells)) == 1:
+            return own.pop()
+        # Where only the other mark is evident, 1.234 may as well be a pasted-in decimal.
+        written = "comma" if has_comma else "point"
+        if not own and self._marks_in_file == {written}:
+            return written
+        return (
+            "comma"
+            if self.sheet.separator == ";" and has_comma and not self._marks_in_file
+            else None
+        )
+
+    @cached_property
+    def _marks_in_file(self) -> set[str]:
+        sample = self._cells[:: 1 + self._cells.size // 20_000].ravel()
+        return _evident_marks([cell.strip() for cell in sample])
+
+
+def read_table(path: str | Path, options: ReadOptions = DEFAULTS) -> pd.DataFrame:
+    """Read a small table as people save it: numeric columns as floats, the others as text."""
+    table = read_sheet(Path(path), options.sheet, lambda sheet: Table.read(sheet, options))
+    columns = {name: table.values(name) for name in table.names}
+    if table.unnamed[:1] == [0] and any(row_names := table.text(0)):
+        columns = {"": row_names, **columns}
+    return pd.DataFrame(columns)
+
+
+def _loose(name: str) -> str:
+    return "".join(name.split()).casefold()
+
+
+def _marks(cell: str) -> list[str]:
+    """The decimal marks with which `cell` is a number."""
+    cell = cell.replace("−", "-").removesuffix("%").rstrip()
+    return [mark for mark, spelling in _SPELLINGS.items() if spelling.fullmatch(cell)]
+
+
+def _evident_marks(cells: list[str]) -> set[str]:
+    return {marks[0] for cell in cells if len(marks := _marks(cell)) == 1}
+
+
+def _is_code(code: int, times: int, others: np.ndarray, customary: bool) -> bool | None:
+    """Does `code` stand for a gap among the column's `others`? None if that cannot be told."""
+    if not len(others):
+        return code < 0
+    low, high = others.min(), others.max()
+    if code > 0:
+        return bool(code > 3 * high and code > others.mean() + 10 * others.std())
+    if low >= 0 or (code < low and code < others.mean() - 5 * others.std() and code < 2 * low):
+        return True
+    piled_up = times >= 3 and times > 2 * np.unique(others, return_counts=True)[1].max()
+    if not piled_up and not customary:
+        return False
+    return True if np.mean(others % 1 == 0) < 0.2 else None
