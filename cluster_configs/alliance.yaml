@@ -5,7 +5,7 @@ jobqueue:
   slurm:
     account: def-CHANGEME   # your group's allocation; `sshare -U` lists yours
     cores: 8
-    memory: 30GiB           # just under the 4 GiB per core of the ordinary nodes
+    memory: 30GiB           # about the 4 GB per core of the ordinary nodes
     walltime: "03:00:00"    # jobs of up to three hours may run on the most nodes
     n-workers: 64           # the most workers at once; --workers overrides it
     local-directory: $SLURM_TMPDIR

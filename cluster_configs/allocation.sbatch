@@ -13,8 +13,7 @@
 #SBATCH --mem-per-cpu=4G
 #SBATCH --time=03:00:00
 #SBATCH --output=gsdist-%j.log
-# Stop and save a minute before the time limit, and go on if one of the other nodes fails.
-#SBATCH --signal=B:TERM@60
+# Go on if one of the other nodes fails.
 #SBATCH --no-kill
 
 # The scheduler runs here, and gsdist starts a worker on each granted core of each node with srun.

@@ -102,6 +102,8 @@ class NodePool(OwnPool):
             one_task = ["--nodes=1", "--ntasks=1", "--ntasks-per-node=1", "--export=ALL"]
             place = [f"--nodelist={node.name}", f"--cpus-per-task={node.cores}"]
             command = ["srun", *one_task, *place, *command]
+        else:
+            command.append("--remove-keys")
         import_path = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
         with (self._folder / f"{name}.log").open("wb") as log:
             process = subprocess.Popen(
@@ -111,7 +113,7 @@ class NodePool(OwnPool):
                 stdout=log,
                 stderr=log,
                 env=os.environ | ONE_THREAD | {"PYTHONPATH": import_path},
-                start_new_session=True,  # Ctrl-C is for the driver, which saves first
+                process_group=0,  # Ctrl-C is for the driver, which saves first
             )
         return _Supervisor(node, name, process, failed_starts + 1)
 

@@ -73,7 +73,7 @@ class Queue:
                 cwd=self._logs,
                 env={k: v for k, v in os.environ.items() if not k.startswith(_INHERITED)},
                 timeout=_COMMAND_SECONDS,
-                start_new_session=True,  # Ctrl-C in mid-submission would lose the job's number
+                process_group=0,  # Ctrl-C in mid-submission would lose the job's number
             )
         except FileNotFoundError:
             raise QueueError(

@@ -78,7 +78,6 @@ def granted_memory() -> int:
         *(numbers[0] for file in files for numbers in _cgroup_numbers(*file)),
         *_ulimits(resource.RLIMIT_RSS),  # how PBS, SGE and LSF pass on a job's memory
         _slurm_memory(_allocated_cores()),
-        int(os.environ.get("LSB_CG_MEMLIMIT") or "0", 16),
     ]
     return min(limit for limit in limits if limit > 0)
 

@@ -40,6 +40,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="gsdist worker", allow_abbrev=False)
     parser.add_argument("scheduler", help="an address, or - to be told by a driver on stdin")
     parser.add_argument("--keys", type=Path, required=True)
+    parser.add_argument("--remove-keys", action="store_true", help="if the driver dies")
     parser.add_argument("--name", required=True)
     parser.add_argument("--nworkers", type=int, default=1)
     parser.add_argument("--nthreads", type=int, default=1)
@@ -138,7 +139,8 @@ def _supervise(options: argparse.Namespace, lifeline: list[Any]) -> int:
         while running:
             ended = multiprocessing.connection.wait([*running, *lifeline])[0]
             if ended in lifeline:
-                shutil.rmtree(options.keys.parent, ignore_errors=True)  # the driver is gone
+                if options.remove_keys:
+                    shutil.rmtree(options.keys.parent, ignore_errors=True)
                 break
             process, joined = running.pop(ended)
             process.join()

@@ -95,10 +95,10 @@ def scaling(
                 _warm_up(plan, pool, scratch)
                 for trial, shape, mode in product(range(trials), studies, cube["mode"].values):
                     at = {"mode": mode, "samples": shape[0], "markers": shape[1], "workers": count}
-                    log.info("Timing %s.", ", ".join(f"{k} {v}" for k, v in at.items()))
                     work = _multiplied(settings, count / counts[0] if mode == "weak" else 1)
                     # With the fewest workers, the weak run is the strong one.
                     if count > counts[0] or mode == cube["mode"][0]:
+                        log.info("Timing %s.", ", ".join(f"{k} {v}" for k, v in at.items()))
                         measured = _measure(work, studies[shape], pool, scratch / "results.zarr")
                     for variable, value in measured.items():
                         cube[variable].loc[at | {"trial": trial}] = value

@@ -55,7 +55,8 @@ def _against_workers(axes: Axes, runs: dict[str, xr.Dataset], name: str, ideal: 
 
 def _time_parts(axes: Axes, runs: dict[str, xr.Dataset]) -> None:
     names = [f"{label} on {n}" for label, run in runs.items() for n in run["workers"].values]
-    seconds = xr.concat([run["part_seconds"].mean("trial") for run in runs.values()], "workers")
+    means = [run["part_seconds"].mean("trial").reset_coords(drop=True) for run in runs.values()]
+    seconds = xr.concat(means, "workers")
     totals = seconds.sum("part", skipna=False).values
     left = np.zeros(len(names))
     for part, colour in zip(seconds["part"].values, _PART_COLOURS, strict=True):

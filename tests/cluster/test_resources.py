@@ -46,7 +46,7 @@ def set_ulimit(monkeypatch, kind, value):
         ({"NSLOTS": "2"}, 2, 128),
         ({"NSLOTS": "128"}, 64, 4),
         ({"LSB_MCPU_HOSTS": "a 4 b 8", "LSB_DJOB_NUMPROC": "12"}, 4, 64),
-        ({"LSB_DJOB_NUMPROC": "2", "LSB_CG_MEMLIMIT": "0x80000000"}, 2, 1),
+        ({"LSB_DJOB_NUMPROC": "2"}, 2, 128),
     ],
 )
 def test_allocations(monkeypatch, variables, slots, gib):
