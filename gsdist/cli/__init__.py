@@ -14,11 +14,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(experiment.demo)
 app.command()(data.simulate)
 app.command("import")(data.import_)
 app.command()(experiment.run)
 app.command()(experiment.status)
 app.command()(experiment.export)
+app.command()(experiment.predict)
 app.command()(report.report)
 app.command()(scaling.scaling)
 

@@ -11,8 +11,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 import gsdist
+from gsdist.cli.data import Centred, HardCalls, MarkersIn, MissingCall, Ploidy
 
 Results = Annotated[Path, Argument(metavar="RESULTS.zarr", help="A result store of `gsdist run`.")]
+Csv = Annotated[Path, Option("--output", "-o", metavar="FILE.csv", help="The file to write.")]
 Workers = Annotated[
     int | None,
     Option(min=0, help="Worker processes; 0 runs in this one. [default: one per core]"),
@@ -86,11 +88,67 @@ def status(
 def export(
     results: Results,
     table: Annotated[Table, Argument(help="The table to write.")],
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="FILE.csv", help="The file to write.")
-    ],
+    output: Csv,
+    qtl: Annotated[
+        Path | None,
+        Option(
+            help="Compare loci with known QTL: trait, chromosome, peak, left, right; or marker."
+        ),
+    ] = None,
 ) -> None:
     """Write scores, predictions, markers or loci as a CSV table."""
     _log_to_stderr()
-    frame = gsdist.export(results, table.value, output)
-    print(f"{len(frame):,} rows of {table.value}: {output}")
+    frame = gsdist.export(results, table.value, output, qtl=qtl)
+    if qtl:
+        found, exact = frame["found"].sum(), frame["exact"].sum()
+        print(f"The top loci find {found:,} of {len(frame):,} known QTL, {exact:,} at the peak.")
+    print(f"Wrote {len(frame):,} rows to {output}.")
+
+
+def predict(
+    results: Results,
+    candidates: Annotated[Path, Argument(help="Genotypes in any format of `import`, or a study.")],
+    output: Csv,
+    trait: Annotated[
+        list[str] | None, Option(help="A trait to rank by; may be repeated. [default: all]")
+    ] = None,
+    lowest: Annotated[bool, Option("--lowest", help="Less is better.")] = False,
+    std: Annotated[
+        bool, Option("--std", help="Add standard deviations and reliabilities.")
+    ] = False,
+    missing_call: MissingCall = None,
+    markers_in: MarkersIn = None,
+    centred: Centred = False,
+    ploidy: Ploidy = None,
+    hard_calls: HardCalls = False,
+) -> None:
+    """Rank new candidates with the models in a result store."""
+    from gsdist.data import ReadOptions
+    from gsdist.experiment.outline import outline_ranking
+
+    options = ReadOptions(
+        missing_call=missing_call or (),
+        markers_in=markers_in,
+        centred=centred,
+        ploidy=ploidy,
+        hard_calls=hard_calls,
+    )
+    ranking = gsdist.predict(
+        results, candidates, output, trait=trait, lowest=lowest, std=std, options=options
+    )
+    print(f"{outline_ranking(ranking)}\n\nRanking: {output}")
+
+
+def demo(
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="DIR", help="The folder for the demo's files.")
+    ] = Path("gsdist-demo"),
+) -> None:
+    """Simulate a cross, compare four models on it, find its loci and write a report."""
+    from gsdist.demonstration import EXPERIMENT, REPORT, RESULTS
+    from gsdist.experiment.outline import outline
+
+    _log_to_stderr()
+    print(f"{outline(gsdist.demo(output))}\n")
+    print(f"Experiment: {output / EXPERIMENT}\nResults: {output / RESULTS}")
+    print(f"Report: {output / REPORT}")

@@ -40,9 +40,12 @@ class Vote(NamedTuple):
         return np.maximum(accuracy, 0)
 
     def combine(self, predicted: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """The sample ranked k-th gets the k-th highest mean prediction, so folds can be pooled."""
-        ranks = consensus(predicted, self.method, weights)
-        return np.sort(weights @ predicted)[::-1][ranks - 1]
+        return on_scale(predicted, weights, consensus(predicted, self.method, weights))
+
+
+def on_scale(predicted: np.ndarray, weights: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    """The sample ranked k-th gets the k-th highest mean prediction, so folds can be pooled."""
+    return np.sort(weights @ predicted)[::-1][ranks - 1]
 
 
 def vote_in_split(

@@ -144,17 +144,19 @@ class Driver:
             store.put("loci", gather_loci(tables, self._layout.marker_names))
 
     def _find_loci(self) -> dict[str, Any]:
-        markers, traits = self._cubes["markers"], self._plan.marker_traits
+        """A table for each trait whose bootstraps are all done."""
+        plan, markers = self._plan, self._cubes["markers"]
         ranked = np.flatnonzero(markers.whole("done").all(axis=1))
-        tables = dict.fromkeys(traits[trait] for trait in ranked)
+        tables = dict.fromkeys(plan.marker_traits[place] for place in ranked)
 
         def record(job: Job, outcome: Outcome) -> None:
+            trait = plan.all_traits[job[0]]
             if outcome.error:
-                raise UserError(f"The loci of {traits[job[0]]!r} failed: {outcome.error}")
-            tables[traits[job[0]]] = outcome.values
+                raise UserError(f"The loci of {trait!r} could not be merged: {outcome.error}")
+            tables[trait] = outcome.values
             markers.save_if_full()
 
-        jobs = ((trait, members_of(markers, trait)) for trait in ranked)
+        jobs = ((plan.marker_rows[place], members_of(markers, place)) for place in ranked)
         function = partial(fits.find_loci, self._folder)
         series = Series("loci", function, record, jobs, len(ranked), _SECONDS_FOR_LOCI)
         self._dispatcher.run("Merging loci", [series])

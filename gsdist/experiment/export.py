@@ -6,20 +6,26 @@ from pathlib import Path
 import pandas as pd
 import xarray as xr
 
+from gsdist.analysis import INFLUENTIAL, known_qtl, marker_map, match_qtl
+from gsdist.data import read_table
 from gsdist.errors import UserError
-from gsdist.experiment.store import check_results, open_group
+from gsdist.experiment.store import check_results, open_group, open_results, require_group
 from gsdist.experiment.variables import SCORES
 from gsdist.spreadsheet import write_csv
 
 log = logging.getLogger("gsdist")
 
-
-def _group(path: str | Path, name: str, needs: str) -> xr.Dataset:
-    if (group := open_group(path, name)) is not None:
-        return group
-    if check_results(path)["experiment"][needs]:
-        raise UserError(f"{path} has no {name} yet. Let `gsdist run` finish first.")
-    raise UserError(f"{path} has no {name}. Add [{needs}] to the experiment and run it again.")
+_LOCUS_COLUMNS = [
+    "trait",
+    "rank",
+    "marker",
+    "chromosome",
+    "position",
+    "frequency",
+    "effect",
+    "start",
+    "end",
+]
 
 
 def _rows(cube: xr.Dataset, finished: xr.DataArray, dims: list[str]) -> pd.DataFrame:
@@ -28,16 +34,16 @@ def _rows(cube: xr.Dataset, finished: xr.DataArray, dims: list[str]) -> pd.DataF
 
 
 def _scores(path: str | Path) -> pd.DataFrame:
-    cv = _group(path, "cv", "cv")
+    cv = require_group(path, "cv", "cv")
     scores = cv[list(SCORES)].assign(
-        in_sample_pearson=_group(path, "final", "models")["in_sample_pearson"],
+        in_sample_pearson=require_group(path, "final", "models")["in_sample_pearson"],
         scored=cv.attrs["scored"],
     )
     return _rows(scores, cv["done"].all("split"), ["trait", "model", "repeat"])
 
 
 def _predictions(path: str | Path) -> pd.DataFrame:
-    final = _group(path, "final", "models")
+    final = require_group(path, "final", "models")
     values = final[["observed", "predicted", "std", "reliability"]]
     if (cv := open_group(path, "cv")) is not None:
         values["cv_predicted"] = cv["predicted"].mean("repeat", skipna=False)
@@ -45,29 +51,54 @@ def _predictions(path: str | Path) -> pd.DataFrame:
 
 
 def _markers(path: str | Path) -> pd.DataFrame:
-    markers = _group(path, "markers", "markers")
+    markers = require_group(path, "markers", "markers")
     votes = markers[["frequency", "effect"]]
     table = _rows(votes, markers["done"].all("bootstrap"), ["trait", "marker"])
-    table["influential"] = table["frequency"] >= 0.5
+    table["influential"] = table["frequency"] >= INFLUENTIAL
     first = ["trait", "marker", "chromosome", "position", "frequency", "effect"]
     return table[[*first, *table.columns.difference(first)]]
 
 
 def _loci(path: str | Path) -> pd.DataFrame:
-    table = _group(path, "loci", "markers").to_dataframe().reset_index(drop=True)
-    first = ["trait", "rank", "marker", "chromosome", "position", "frequency", "effect"]
-    return table[[*first, *table.columns.difference(first)]]
+    table = require_group(path, "loci", "markers").to_dataframe().reset_index(drop=True)
+    return table[[*_LOCUS_COLUMNS, *table.columns.difference(_LOCUS_COLUMNS)]]
+
+
+def _against_known(
+    path: str | Path, loci: pd.DataFrame, qtl: str | Path | pd.DataFrame
+) -> pd.DataFrame:
+    markers = require_group(path, "markers", "markers")
+    ranked = markers.indexes["trait"][markers["done"].all("bootstrap").values]
+    table = qtl if isinstance(qtl, pd.DataFrame) else read_table(qtl)
+    try:
+        known = known_qtl(table, markers.indexes["trait"], marker_map(open_results(path)))
+    except UserError as error:
+        raise UserError(f"{'The QTL table' if table is qtl else qtl}: {error}") from None
+    return match_qtl(loci, known[known["trait"].isin(ranked)])
 
 
 TABLES = {"scores": _scores, "predictions": _predictions, "markers": _markers, "loci": _loci}
 
 
-def export(results: str | Path, table: str, output: str | Path | None = None) -> pd.DataFrame:
-    """The scores, predictions, markers or loci of a result store; written as CSV to `output`."""
+def export(
+    results: str | Path,
+    table: str,
+    output: str | Path | None = None,
+    *,
+    qtl: str | Path | pd.DataFrame | None = None,
+) -> pd.DataFrame:
+    """The scores, predictions, markers or loci of a result store; written as CSV to `output`.
+
+    With a table of known `qtl`, "loci" gives a row for each of those, and the locus that finds it.
+    """
     if table not in TABLES:
         raise UserError(f"There is no table {table!r}. Choose from {', '.join(TABLES)}.")
+    if qtl is not None and table != "loci":
+        raise UserError("Known QTL are compared with loci. Export loci, or leave out --qtl.")
     complete = check_results(results)["complete"]
     frame = TABLES[table](results)
+    if qtl is not None:
+        frame = _against_known(results, frame, qtl)
     if not complete:
         log.warning("%s is unfinished: the table has only its finished parts.", results)
     if output is not None:

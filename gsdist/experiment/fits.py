@@ -120,4 +120,5 @@ def find_loci(folder: str, trait: int, members: list[tuple[np.ndarray, np.ndarra
 
     inputs = open_inputs(folder)
     markers = pd.DataFrame({"chromosome": inputs.chromosome, "position": inputs.position})
-    return merge_loci(members, inputs.dosage, markers)
+    phenotype, covariates = inputs.phenotypes[trait], inputs.covariates(slice(None))
+    return merge_loci(members, inputs.dosage, markers, phenotype=phenotype, covariates=covariates)

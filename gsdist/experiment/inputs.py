@@ -37,7 +37,7 @@ class Inputs:
         covariates = mapped(folder / "covariates.npy")
         self._covariates = covariates if covariates.shape[1] else None
 
-    def covariates(self, rows: np.ndarray) -> np.ndarray | None:
+    def covariates(self, rows: np.ndarray | slice) -> np.ndarray | None:
         return None if self._covariates is None else self._covariates[rows]
 
     def observed(self, trait: int) -> np.ndarray:

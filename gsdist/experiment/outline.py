@@ -1,10 +1,12 @@
-"""A result store's main findings as plain text, for the end of a run."""
+"""The main findings of a run or a ranking, as plain text."""
 
 import pandas as pd
 import xarray as xr
 
 _MOST_TRAITS = 50
 _MOST_LOCI = 15
+_MOST_RANKINGS = 10
+_ENDS = 20
 
 
 def printable(table: pd.DataFrame, **options: object) -> str:
@@ -41,6 +43,21 @@ def _loci(group: xr.DataTree) -> str:
     }
     first = f", of which the first {len(top)} are" if len(top) < len(loci) else ""
     return f"{title}{first}\n{printable(top, index=False, formatters=formats)}"
+
+
+def outline_ranking(ranking: pd.DataFrame) -> str:
+    """How the markers were matched, and each trait's top and bottom candidates."""
+    parts = ["\n".join(ranking.attrs["notes"])]
+    for number, (trait, table) in enumerate(ranking.groupby("trait", sort=False)):
+        if number == _MOST_RANKINGS:
+            parts.append("The other traits are in the file. --trait shows one here.")
+            break
+        table = table[["rank", *table.columns.drop(["trait", "rank"])]]
+        ends = {f"Top {_ENDS}": table.head(_ENDS), f"Bottom {_ENDS}": table.tail(_ENDS)}
+        for title, rows in (ends if len(table) > _ENDS else {"All candidates": table}).items():
+            lines = printable(rows, index=False, float_format="{:.5g}".format)
+            parts.append(f"{title} for {trait!r}\n{lines}")
+    return "\n\n".join(parts)
 
 
 def outline(results: xr.DataTree) -> str:

@@ -53,6 +53,7 @@ class Plan:
         self.traits = traits if self.models else []
         self.marker_traits = (self._traits(own) if own else traits) if markers else []
         self.all_traits = list(dict.fromkeys(self.traits + self.marker_traits))
+        self.marker_rows = pd.Index(self.all_traits).get_indexer(self.marker_traits).tolist()
 
     def _recipe(self, label: str) -> Recipe:
         model = self.experiment.models[label]

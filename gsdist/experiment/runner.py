@@ -24,6 +24,7 @@ from gsdist.experiment.store import Store, check_results, is_vacant, open_result
 from gsdist.experiment.variables import VARIABLES
 
 Location = str | Path
+_MOST_BYTES_LOADED = 50e6
 
 
 class FitsFailed(UserError):
@@ -93,7 +94,16 @@ def run(
         headline = f"{state.count('failed'):,} of {state.count('total'):,} fits failed."
         advice = f"The others are saved in {output}. The next run retries only the failed ones."
         raise FitsFailed("\n".join([headline, *state.describe_failures(), advice]))
-    return open_results(output)
+    return _loaded(open_results(output))
+
+
+def _loaded(results: xr.DataTree) -> xr.DataTree:
+    """With all but the largest arrays in memory, where a later run cannot move them."""
+    for group in results.children.values():
+        for name, variable in group.variables.items():
+            if variable.nbytes < _MOST_BYTES_LOADED and name != "fitted":
+                variable.load()
+    return results
 
 
 def dry_run(

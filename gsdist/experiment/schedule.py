@@ -45,9 +45,7 @@ class Schedule:
         self._folder, self._fold = folder, fold
         self._forward = bool(plan.experiment.cv and plan.experiment.cv.forward)
         self.recorded = 0
-        rows = {trait: row for row, trait in enumerate(plan.all_traits)}
-        self._marker_rows = [rows[trait] for trait in plan.marker_traits]
-        self._marker_places = {row: place for place, row in enumerate(self._marker_rows)}
+        self._marker_places = {row: place for place, row in enumerate(plan.marker_rows)}
 
     def fits(self) -> dict[Series, Callable[[], None]]:
         """Each series that has jobs left, with the shared work that must precede it."""
@@ -106,7 +104,7 @@ class Schedule:
     ) -> Series:
         def jobs() -> Iterator[Job]:
             traits, seed = self._plan.all_traits, self._plan.experiment.seed
-            rows = self._marker_rows if group == "markers" else range(len(pending))
+            rows = self._plan.marker_rows if group == "markers" else range(len(pending))
             for row, of_trait in zip(rows, pending, strict=True):
                 for at in np.argwhere(of_trait).tolist():
                     yield row, *at, seed_for(seed, group, traits[row], label, *at)
@@ -124,7 +122,7 @@ class Schedule:
         predicted = self._cubes[group].read("predicted", job[0])[:-1]
         if group == "cv":
             predicted = predicted[:, job[1], self._fold[job[1]] == job[2]]
-        return *job, predicted
+        return *job, predicted.copy("C")  # as after a transfer: the layout sets the order of sums
 
     def _record_split(self, model: int, job: Job, outcome: Outcome) -> None:
         cube, (trait, repeat, split) = self._cubes["cv"], job[:3]

@@ -16,6 +16,7 @@ from pydantic import (
     model_validator,
 )
 
+from gsdist.data.files import text_source
 from gsdist.errors import UserError
 from gsdist.experiment.variables import CONSENSUS
 
@@ -47,7 +48,9 @@ class Table(BaseModel):
     def _keys_are_known(cls, table: Any) -> Any:
         if isinstance(table, Mapping) and cls.model_config["extra"] == "forbid":
             for key in table:
-                if key in cls.model_fields:
+                if field := cls.model_fields.get(key):
+                    if isinstance(table[key], bool) and field.annotation is not bool:
+                        raise ValueError(f"{key} cannot be true or false.")
                     continue
                 if key in Experiment.model_fields:
                     raise ValueError(f"{key!r} belongs at the top, above the first [table].")
@@ -152,6 +155,10 @@ class Experiment(Table):
 
     @model_validator(mode="after")
     def _tables_agree(self) -> Self:
+        if taken := {"trait", "sample", "rank"}.intersection(self.models):
+            raise ValueError(
+                f"rankings have a column {taken.pop()!r}: give that model another name."
+            )
         if self.consensus:
             if len(self.models) < 2 or CONSENSUS in self.models:
                 raise ValueError(f"[consensus] needs two models or more, none named {CONSENSUS}.")
@@ -176,11 +183,8 @@ def _explain(problem: Mapping[str, Any]) -> str:
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
-    if not path.is_file():
-        raise UserError(f"{path}: no such experiment file.")
-    raw = path.read_bytes()
+    text = "".join(text_source(path)(None)).replace("\N{NO-BREAK SPACE}", " ")
     try:
-        text = raw.decode("utf-8-sig")
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         number = re.search(r"at line (\d+)", str(error))

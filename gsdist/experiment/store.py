@@ -55,6 +55,15 @@ def open_group(path: str | Path, name: str) -> xr.Dataset | None:
     return xr.open_zarr(path, group=name, consolidated=False, chunks=None)
 
 
+def require_group(path: str | Path, name: str, needs: str) -> xr.Dataset:
+    """A group, or an error that names `needs`: the table of the experiment that makes it."""
+    if (group := open_group(path, name)) is not None:
+        return group
+    if check_results(path)["experiment"][needs]:
+        raise UserError(f"{path} has no {name} yet. Let `gsdist run` finish first.")
+    raise UserError(f"{path} has no {name}. Add [{needs}] to the experiment and run it again.")
+
+
 def _work_folder(path: Path) -> Path:
     """Beside the store and not in it, since Zarr warns of files that are not its own."""
     return path.with_name(f"{path.name}.work")

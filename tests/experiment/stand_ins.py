@@ -1,0 +1,37 @@
+"""Estimators that misbehave on request, for `kind = "sklearn"`."""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+
+
+class Scripted(RegressorMixin, BaseEstimator):
+    """Sleeps, counts its fits in `tally`, and while `flag` exists fails on `n_rows` samples."""
+
+    def __init__(self, sleep=0.0, tally=None, flag=None, n_rows=None, die=False, random_state=None):
+        self.sleep = sleep
+        self.tally = tally
+        self.flag = flag
+        self.n_rows = n_rows
+        self.die = die
+        self.random_state = random_state
+
+    def fit(self, X, y):
+        time.sleep(self.sleep)
+        if self.tally:
+            with Path(self.tally).open("a") as file:
+                file.write(".")
+        if self.flag and Path(self.flag).exists() and self.n_rows in (None, len(y)):
+            if self.die:
+                os.kill(os.getpid(), signal.SIGKILL)
+            raise ArithmeticError("as scripted")
+        noise = np.random.default_rng(self.random_state).normal(size=X.shape[1])
+        self.weights_ = ((y - y.mean()) @ X + noise) / X.size
+        return self
+
+    def predict(self, X):
+        return X @ self.weights_
