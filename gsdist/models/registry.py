@@ -8,10 +8,17 @@ from gsdist.errors import UserError
 from gsdist.models.bagged_rvm import BaggedRVM
 from gsdist.models.base import Model
 from gsdist.models.basis_rvm import BasisRVM
+from gsdist.models.bayes_b import BayesB
+from gsdist.models.elastic_net import ElasticNet
 from gsdist.models.gblup import GBLUP
 from gsdist.models.kernel_rvm import KernelRVM
+from gsdist.models.lasso import Lasso
+from gsdist.models.markov_blanket import MarkovBlanket
+from gsdist.models.pls import PLS
 from gsdist.models.rkhs import RKHS
+from gsdist.models.scikit import SVR, GradientBoosting, RandomForest, Scikit
 from gsdist.models.settings import check_settings, problem_with
+from gsdist.models.stepwise import Stepwise
 from gsdist.models.tuning import Tuned
 
 MODELS: dict[str, type[Model]] = {
@@ -20,6 +27,16 @@ MODELS: dict[str, type[Model]] = {
     "bagged_rvm": BaggedRVM,
     "gblup": GBLUP,
     "rkhs": RKHS,
+    "lasso": Lasso,
+    "elastic_net": ElasticNet,
+    "pls": PLS,
+    "bayes_b": BayesB,
+    "markov_blanket": MarkovBlanket,
+    "stepwise": Stepwise,
+    "random_forest": RandomForest,
+    "gbm": GradientBoosting,
+    "svr": SVR,
+    "sklearn": Scikit,
 }
 
 
@@ -29,11 +46,38 @@ def _unknown(what: str, name: str, known: Iterable[str]) -> UserError:
     return UserError(f"unknown {what} {name!r}.{guess} Known: {', '.join(names) or 'none'}")
 
 
+def _build_scikit(model: Scikit, kind: str, params: dict[str, Any], seed: int) -> Model | Tuned:
+    """Settings that are not the wrapper's own are the regressor's, which checks them."""
+    own = {"random_state": params.pop("random_state", int(seed))}
+    if type(model) is Scikit:
+        if "estimator" not in params:
+            raise UserError(f'{kind} needs a class, as in estimator = "sklearn.linear_model.Ridge"')
+        own["estimator"] = params.pop("estimator")
+    check_settings(type(model), own)
+    known, grid = model.set_params(**own).regressor_settings(), {}
+    for name, value in params.items():
+        if name not in known:
+            raise _unknown(f"setting of {kind}", name, known)
+        several = isinstance(value, list) and value
+        if several and (isinstance(value[0], list) or model.problem_with(name, value)):
+            grid[name] = value
+        for one in grid.get(name, [value]):
+            if problem := model.problem_with(name, one):
+                raise UserError(f"{name} = {one!r} will not do for {kind}: {problem}")
+    model.set_params(**{name: value for name, value in params.items() if name not in grid})
+    return Tuned(model, grid, seed) if grid else model
+
+
 def build_model(kind: str, params: Mapping[str, Any], seed: int = 0) -> Model | Tuned:
     """An unfitted model. A list for a setting that takes one value is tuned inside `fit`."""
     if kind not in MODELS:
         raise _unknown("kind of model", kind, MODELS)
+    kernel = params.get("kernel")
+    if "precomputed" in (kernel if isinstance(kernel, list) else [kernel]):
+        raise UserError("a precomputed kernel is for the Python estimator: a study holds markers")
     model = MODELS[kind]()
+    if isinstance(model, Scikit):
+        return _build_scikit(model, kind, dict(params), seed)
     known = model.get_params(deep=False)
     settings, grid = {"random_state": int(seed)} if "random_state" in known else {}, {}
     for name, value in params.items():
@@ -45,7 +89,5 @@ def build_model(kind: str, params: Mapping[str, Any], seed: int = 0) -> Model | 
             settings[name] = value
         for one in grid.get(name, [value]):
             check_settings(type(model), {name: one})
-    if "precomputed" in grid.get("kernel", [settings.get("kernel")]):
-        raise UserError("a precomputed kernel is for the Python estimator: a study holds markers")
     model.set_params(**settings)
     return Tuned(model, grid, seed) if grid else model

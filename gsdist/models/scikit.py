@@ -1,0 +1,241 @@
+"""scikit-learn's regressors, with covariates, a seed, and defaults that suit genotypes."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pkgutil import resolve_name
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import is_regressor
+from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import ThreadpoolController
+
+from gsdist.errors import UserError
+from gsdist.models.base import Details, Model
+from gsdist.models.calls import blocks
+from gsdist.models.distances import to_inner_products
+from gsdist.models.panel import Panel, Rows
+from gsdist.models.products import MarkerMatrix
+from gsdist.models.settings import Whole
+
+
+@cache
+def _regressor(path: str) -> tuple[type, ThreadpoolController]:
+    """The class at an import path, and the thread pools that are loaded once it is imported."""
+    try:
+        found = resolve_name(path)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise UserError(
+            f"estimator = {path!r} cannot be imported ({error}). Install its package, and name it "
+            'as in "sklearn.linear_model.Ridge"'
+        ) from None
+    methods = ("fit", "predict", "get_params")
+    if not isinstance(found, type) or not all(hasattr(found, name) for name in methods):
+        raise UserError(f"estimator = {path!r} is not a class with {', '.join(methods)}")
+    return found, ThreadpoolController()
+
+
+class Scikit(Model):
+    """Any scikit-learn regressor, by its import path, with `settings` for its constructor.
+
+    It is fitted to the trait less the covariates' least-squares effects. `set_params` takes the
+    regressor's settings as if they were the wrapper's. The fitted regressor is `estimator_`.
+    """
+
+    def __init__(
+        self,
+        estimator: str = "sklearn.linear_model.Ridge",
+        settings: dict[str, Any] | None = None,
+        random_state: Whole | None = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.settings = settings
+        self.random_state = random_state
+
+    def set_params(self, **params: Any) -> Self:
+        own = self.get_params(deep=False)
+        super().set_params(**{name: params.pop(name) for name in own if name in params})
+        if params:
+            self.settings = (self.settings or {}) | params
+        return self
+
+    def regressor_settings(self) -> dict[str, Any]:
+        """All that the regressor takes, with its own defaults."""
+        return self._construct({}).get_params(deep=False)
+
+    def problem_with(self, name: str, value: Any) -> str | None:
+        """Why the regressor cannot take this value, as far as it can tell before a fit."""
+        regressor = self._construct({name: value})
+        if not hasattr(regressor, "_parameter_constraints"):
+            several = isinstance(self.regressor_settings()[name], list | tuple)
+            return "it takes one value" if isinstance(value, list) and not several else None
+        try:
+            regressor._validate_params()
+        except ValueError as error:
+            return str(error)
+        return None
+
+    def memory_bytes(self, samples: int, markers: int) -> float:
+        return 18.0 * samples * markers
+
+    def seconds(self, samples: int, markers: int) -> float:
+        return 1e-6 * samples * markers
+
+    def details(self) -> Details:
+        importance = getattr(self.estimator_, "feature_importances_", None)
+        return {} if importance is None else {"importance": (("marker",), importance)}
+
+    def state(self) -> None:
+        """None: only a pickle could hold the regressor."""
+
+    def _construct(self, settings: dict[str, Any]) -> Any:
+        try:
+            regressor = _regressor(self.estimator)[0](**settings)
+        except TypeError as error:
+            raise UserError(f"estimator = {self.estimator!r} cannot be made: {error}") from None
+        if hasattr(regressor, "__sklearn_tags__") and not is_regressor(regressor):
+            raise UserError(f"estimator = {self.estimator!r} is not a regressor")
+        return regressor
+
+    def _defaults(self, markers: int) -> dict[str, Any]:
+        return {}
+
+    def _settings(self, X: Rows, y: np.ndarray) -> dict[str, Any]:
+        known, ours = self.regressor_settings(), {"random_state": self.random_state, "n_jobs": 1}
+        ours = {name: value for name, value in ours.items() if name in known}
+        return ours | self._defaults(X.shape[1]) | (self.settings or {})
+
+    def _features(self, X: Rows) -> np.ndarray:
+        return X.values.astype(np.float64)
+
+    @contextmanager
+    def _one_thread(self) -> Iterator[None]:
+        with _regressor(self.estimator)[1].limit(limits=1):
+            yield
+
+    def _fit(self, X: Rows, y: np.ndarray, fixed: np.ndarray) -> None:
+        self.covariate_effects_ = fixed[:, 1:].T @ y / len(y)
+        y = y - fixed[:, 1:] @ self.covariate_effects_
+        self.estimator_ = self._construct(self._settings(X, y))
+        with self._one_thread(), warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", ConvergenceWarning)
+            self.estimator_.fit(self._features(X), y)
+        for warning in caught:
+            if issubclass(warning.category, ConvergenceWarning):
+                self.converged_ = False
+            else:
+                warnings.warn(warning.message, stacklevel=3)
+        steps = getattr(self.estimator_, "n_iter_", None)
+        self.n_iter_ = int(np.max(steps, initial=1)) if steps is not None else 1
+
+    def _mean(self, X: Rows, fixed: np.ndarray) -> np.ndarray:
+        with self._one_thread():
+            features = (self._features(X.take(block)) for block in blocks(*X.shape))
+            genetic = np.concatenate([self.estimator_.predict(f).ravel() for f in features])
+        return genetic + fixed[:, 1:] @ self.covariate_effects_
+
+
+class _Named(Scikit):
+    def __init__(
+        self, settings: dict[str, Any] | None = None, random_state: Whole | None = 0
+    ) -> None:
+        self.settings = settings
+        self.random_state = random_state
+
+
+class _Trees(_Named):
+    def memory_bytes(self, samples: int, markers: int) -> float:
+        return 6.0 * samples * markers + 1e4 * samples
+
+    def _features(self, X: Rows) -> np.ndarray:
+        return np.asfortranarray(X.values).astype(np.float32)  # a split reads one marker at a time
+
+    def _fit(self, X: Rows, y: np.ndarray, fixed: np.ndarray) -> None:
+        super()._fit(X, y, fixed)
+        self.size_ = int(np.count_nonzero(self.estimator_.feature_importances_))
+        self.n_iter_ = len(self.estimator_)
+
+
+class RandomForest(_Trees):
+    """A random forest (Breiman 2001)."""
+
+    estimator = "sklearn.ensemble.RandomForestRegressor"
+
+    def _defaults(self, markers: int) -> dict[str, Any]:
+        # Breiman's third of the markers is slow on a dense panel, where each has many proxies.
+        tried = np.ceil(min(markers / 3, 4 * np.sqrt(markers)))
+        return {"n_estimators": 300, "max_features": int(tried), "min_samples_leaf": 5}
+
+
+class GradientBoosting(_Trees):
+    """Stochastic gradient boosting of small trees (Friedman 2002)."""
+
+    estimator = "sklearn.ensemble.GradientBoostingRegressor"
+
+    def _defaults(self, markers: int) -> dict[str, Any]:
+        return {
+            "n_estimators": 500,
+            "learning_rate": 0.025,
+            "max_depth": 5,
+            "max_features": "sqrt",
+            "min_samples_leaf": 10,
+            "subsample": 0.7,
+        }
+
+
+class SVR(_Named):
+    """Support vector regression, whose defaults follow the scales of the trait and the markers.
+
+    The Gaussian and linear kernels come from the panel's shared distances, unless samples far
+    outnumber markers.
+    """
+
+    estimator = "sklearn.svm.SVR"
+
+    def prepare(self, panel: Panel) -> None:
+        if self._shares_distances(panel):
+            panel.distances  # noqa: B018
+
+    def memory_bytes(self, samples: int, markers: int) -> float:
+        return super().memory_bytes(samples, markers) + 24.0 * min(samples, 2 * markers) ** 2
+
+    def seconds(self, samples: int, markers: int) -> float:
+        return samples**2 * (1e-7 if samples <= 2 * markers else 5e-10 * markers)
+
+    @property
+    def _kernel(self) -> str:
+        return (self.settings or {}).get("kernel", "rbf")
+
+    def _shares_distances(self, panel: Panel) -> bool:
+        return self._kernel in ("rbf", "linear") and panel.shape[0] <= 2 * panel.shape[1]
+
+    def _settings(self, X: Rows, y: np.ndarray) -> dict[str, Any]:
+        markers = MarkerMatrix(X)
+        means, squares = markers.product(np.ones(len(X))) / len(X), markers.squares / len(X)
+        variance, deviation = max((squares - means**2).sum(), 1e-12), y.std() or 1.0
+        settings = {
+            "C": deviation / variance if self._kernel == "linear" else deviation,
+            "epsilon": 0.1 * deviation,
+            "tol": 1e-3 * deviation,
+            "gamma": 0.5 / variance,  # one over the mean squared distance
+        } | (self.settings or {})
+        named = {"auto": 1.0, "scale": squares.mean() - means.mean() ** 2 or 1.0}
+        gamma = settings["gamma"]
+        self.gamma_ = 1 / (X.shape[1] * named[gamma]) if gamma in named else gamma
+        self.training_ = X
+        return settings | ({"kernel": "precomputed"} if self._shares_distances(X.panel) else {})
+
+    def _features(self, X: Rows) -> np.ndarray:
+        training = self.training_
+        if not self._shares_distances(training.panel):
+            return super()._features(X)
+        distances = X.distances(training)
+        if self._kernel == "rbf":
+            return np.exp(-self.gamma_ * distances, out=distances)
+        return to_inner_products(distances, *(r.panel.norms[r.index] for r in (X, training)))
+
+    def _fit(self, X: Rows, y: np.ndarray, fixed: np.ndarray) -> None:
+        super()._fit(X, y, fixed)
+        self.size_ = len(self.estimator_.support_)
