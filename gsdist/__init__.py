@@ -22,6 +22,7 @@ _HOMES = {
     "run": "gsdist.experiment.runner",
     "status": "gsdist.experiment.status",
     "create_study": "gsdist.data",
+    "estimate_breeding_values": "gsdist.data",
     "import_study": "gsdist.data",
     "open_study": "gsdist.data",
     "simulate": "gsdist.data",

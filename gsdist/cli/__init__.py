@@ -17,6 +17,7 @@ app = typer.Typer(
 app.command()(experiment.demo)
 app.command()(data.simulate)
 app.command("import")(data.import_)
+app.command()(data.ebv)
 app.command()(experiment.run)
 app.command()(experiment.status)
 app.command()(experiment.export)

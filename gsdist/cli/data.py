@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from gsdist.errors import UserError
+
 StudyOutput = Annotated[Path, typer.Option("--output", "-o", help="The study to write (.zarr).")]
 Force = Annotated[bool, typer.Option("--force", help="Replace the study if it exists.")]
 Missing = Annotated[
@@ -123,3 +125,48 @@ def import_(
         options=options,
     )
     print(*imported.account, f"Wrote {output}.", sep="\n")
+
+
+def ebv(
+    trials: Annotated[list[Path], typer.Argument(help="Files with a row for each plot.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The EBVs to write. Errors go to NAME.se.csv.")
+    ],
+    trait: Annotated[list[str], typer.Option(help="A column to fit; may be repeated.")],
+    variety: Annotated[str, typer.Option(help="The column of varieties.")],
+    trial: Annotated[
+        list[str], typer.Option(help="The column of trials; repeat it for, say, site and year.")
+    ],
+    treatment: Annotated[str | None, typer.Option(help="The column of treatments.")] = None,
+    exact_names: Annotated[
+        bool, typer.Option("--exact-names", help="Keep apart names that differ in case or spacing.")
+    ] = False,
+    missing: Missing = None,
+    sheet: SheetName = None,
+    decimal: Decimal = None,
+) -> None:
+    """Estimate breeding values from field trials, as phenotypes for `import`."""
+    from gsdist.data import ReadOptions, estimate_breeding_values
+    from gsdist.spreadsheet import write_csv
+
+    errors = output.with_suffix(".se.csv")
+    if {output.resolve(), errors.resolve()} & {path.resolve() for path in trials}:
+        raise UserError(f"Writing {output} would replace a trial file. Choose another name.")
+    result = estimate_breeding_values(
+        trials,
+        traits=trait,
+        variety=variety,
+        trial=trial,
+        treatment=treatment,
+        exact_names=exact_names,
+        options=ReadOptions(missing=missing or (), sheet=sheet, decimal=decimal),
+    )
+    write_csv(result.values.reset_index(), output)
+    written = f"Wrote the EBVs of {len(result.values):,} varieties to {output}"
+    if output.is_file():
+        write_csv(result.errors.reset_index(), errors)
+        written += f", and their standard errors to {errors}"
+    table = result.components.T.rename_axis(columns=None)
+    table.index = [*table.index[:3], *(f"variance: {t}" for t in table.index[3:-1]), "heritability"]
+    summary = table.to_string(float_format="{:.7g}".format, na_rep="dropped")
+    print(summary, *result.account, f"{written}.", sep="\n")

@@ -59,6 +59,11 @@ def text_source(path: Path) -> Callable[[Advance | None], Iterator[str]]:
     return lines
 
 
+def read_text(path: str | Path) -> str:
+    """A small file's text, from UTF-8, UTF-16 or Windows' Western encoding."""
+    return "".join(text_source(Path(path))(None))
+
+
 def is_workbook(path: Path) -> bool:
     return first_bytes(path, 4) in _WORKBOOK_STARTS
 

@@ -4,13 +4,10 @@ The distance between two samples is their mean absolute difference in dosage, ov
 called in both. With a bit for each of "dosage ≥ 1", "dosage ≥ 2", ..., that is a population count.
 """
 
-from typing import Any
-
 import numpy as np
-from numba.extending import intrinsic
 
 from gsdist.data import calls
-from gsdist.jit import jit
+from gsdist.jit import jit, popcount
 
 # Beyond these sizes the neighbours hardly improve, while the cost would grow quadratically.
 MAX_DONORS = 10_000
@@ -18,11 +15,6 @@ MAX_DISTANCE_MARKERS = 16_384
 _SHORTLIST = 32  # neighbours asked for a call before the marker's commonest call is taken
 _ROWS = 128
 _TILE = 24  # donors that stay in the cache while a block of rows passes
-
-
-@intrinsic
-def _popcount(context: Any, word: Any) -> Any:
-    return word(word), lambda context, builder, signature, args: builder.ctpop(args[0])
 
 
 @jit
@@ -36,8 +28,8 @@ def _distances(
                 differing, shared = 0, 0
                 for word in range(bits.shape[1]):
                     both = known[row, word] & donor_known[donor, word]
-                    differing += _popcount((bits[row, word] ^ donor_bits[donor, word]) & both)
-                    shared += _popcount(both)
+                    differing += popcount((bits[row, word] ^ donor_bits[donor, word]) & both)
+                    shared += popcount(both)
                 # Shrunk towards a half, so that agreeing on a few markers makes no neighbour.
                 distances[row, donor] = (differing + 1) / (shared + 2)
     return distances
@@ -96,9 +88,7 @@ class Donors:
         self._typical = typical.astype(matrix.dtype)
         self._whole = matrix.dtype.kind != "f"
         levels = ploidy if self._whole else max(ploidy, 2)
-        self._steps = ((np.arange(levels) + 0.5) * ploidy / levels).tolist()
-        if self._whole:
-            self._steps = list(range(ploidy))
+        self._steps = (np.arange(levels) + 0.5) * ploidy / levels
         self._rows = _evenly(np.arange(len(matrix)), MAX_DONORS)
         self._markers = _evenly(
             np.arange(matrix.shape[1]) if markers is None else markers, MAX_DISTANCE_MARKERS
@@ -114,7 +104,8 @@ class Donors:
 
         block = block.take(self._markers, axis=1)
         known = ~calls.gaps(block)
-        return pack([block > step for step in self._steps]), pack([known] * len(self._steps))
+        planes = [block > step for step in self._steps.astype(block.dtype)]
+        return pack(planes), pack([known] * len(planes))
 
     def fill(self, block: np.ndarray, own_rows: np.ndarray | None = None) -> None:
         """Fill the gaps of `block` in place. A row is no donor to itself: see `own_rows`."""

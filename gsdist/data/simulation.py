@@ -20,6 +20,7 @@ from gsdist.data.study import (
 from gsdist.errors import UserError
 from gsdist.progress import progress
 
+_SPECIES_SEED = 0  # map and founders never vary, so one study can be candidates for another
 _CHROMOSOMES = 10  # of one Morgan each
 _CHROMOSOME_BASES = 100_000_000
 _OUTBRED_FOUNDERS = 16
@@ -60,7 +61,7 @@ def simulate(
     loci = min(loci, markers)
     interactions = min(interactions, (markers - loci) // 2)
     genome, architecture, blur = np.random.default_rng(seed).spawn(3)
-    table = _marker_map(markers, genome)
+    table = _marker_map(markers)
     planted = np.array(
         [architecture.choice(markers, loci + 2 * interactions, False) for _ in range(traits)]
     )
@@ -106,7 +107,8 @@ def simulate(
     return open_study(path)
 
 
-def _marker_map(markers: int, rng: np.random.Generator) -> pd.DataFrame:
+def _marker_map(markers: int) -> pd.DataFrame:
+    rng = np.random.default_rng(_SPECIES_SEED)
     chromosomes = min(_CHROMOSOMES, -(-markers // 20))
     chromosome, place = np.divmod(np.arange(markers) * chromosomes, markers)
     bases = np.array(list("ACGT"))
@@ -120,8 +122,9 @@ def _marker_map(markers: int, rng: np.random.Generator) -> pd.DataFrame:
     )
 
 
-def _founder_alleles(markers: int, rng: np.random.Generator) -> np.ndarray:
+def _founder_alleles(markers: int) -> np.ndarray:
     """A bit per founder and marker. Neighbouring markers rank the founders alike, hence LD."""
+    rng = np.random.default_rng(_SPECIES_SEED + 1)
     shape = (markers, _OUTBRED_FOUNDERS)
     last_drawn = np.maximum.accumulate((rng.random(shape) < 0.15) * np.arange(markers)[:, None])
     rank = np.take_along_axis(rng.random(shape), last_drawn, 0).argsort(1).argsort(1)
@@ -138,9 +141,7 @@ def _genotypes(
     chromosome_starts = np.flatnonzero(~table["chromosome"].duplicated())
     rate = _DRAWS_PER_MORGAN[population] * len(chromosome_starts) / len(table)
     carried = np.zeros((1 if cross else 2, samples), np.uint8)
-    all_alleles = (
-        np.full(len(table), 0b10, np.uint8) if cross else _founder_alleles(len(table), rng)
-    )
+    all_alleles = np.full(len(table), 0b10, np.uint8) if cross else _founder_alleles(len(table))
     for run in marker_spans((samples, len(table))):
         width = run.stop - run.start
         rows = np.arange(samples) * width

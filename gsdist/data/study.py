@@ -178,7 +178,7 @@ def new_study(path: Path, *, ploidy: int, force: bool) -> Iterator[zarr.Group]:
 
 
 def write_array(group: zarr.Group, name: str, values: Any, dims: tuple[str, ...]) -> None:
-    values = np.asarray(values)
+    values = np.ascontiguousarray(values)  # Zarr writes text in memory order, whatever the shape
     array = group.create_array(
         name,
         shape=values.shape,

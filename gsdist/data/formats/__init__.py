@@ -1,7 +1,7 @@
 """Open a genotype file of any supported format, told apart by its content."""
 
 import tempfile
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO

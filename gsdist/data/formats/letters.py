@@ -17,7 +17,7 @@ _CROSS = {"A": "AA", "H": "AB", "B": "BB", "C": "", "D": ""}  # R/qtl: C is "not
 def letter_coding(
     tokens: list[str], tally: np.ndarray, markers: pd.DataFrame, listed: np.ndarray | None
 ) -> Coding:
-    """Count each marker's second allele, as listed or else alphabetically, and note it in `markers`.
+    """Count each marker's second allele, as listed or else alphabetically, noted in `markers`.
 
     `tokens` are in capitals, "" for a gap; `tally` counts them per marker.
     """

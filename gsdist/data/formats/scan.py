@@ -114,7 +114,8 @@ class Scan:
         line = next(line for at, line in self.sheet.lines() if at == number)
         cell = tidy(self.sheet.split(line)[self.layout.calls][column])
         return UserError(
-            f"{self.sheet.place(number)}, column {quote(self.columns[column])}: {quote(cell)} {fault.why}"
+            f"{self.sheet.place(number)}, column {quote(self.columns[column])}: "
+            f"{quote(cell)} {fault.why}"
         )
 
 

@@ -11,7 +11,7 @@ from gsdist.data.formats.source import Genotypes, Spool
 from gsdist.errors import UserError
 
 _PADDING = -2  # after the last allele of a call with fewer than the site's most; -1 is missing
-_NO_ALLELE = ("", ".", "<NON_REF>", "<*>")
+_ANY_ALLELE = ("<NON_REF>", "<*>")  # the placeholder of gVCF
 _BATCH_CELLS = 2**22
 
 
@@ -43,9 +43,11 @@ class Sites:
         """
         named = name not in (None, "", ".")
         site = name if name and named else f"{chromosome}:{position}"
-        alternates = [n for n, allele in enumerate(alleles) if n and allele not in _NO_ALLELE]
         if genotype is not None and genotype.max() >= len(alleles):
             return int((genotype >= len(alleles)).any(axis=0).argmax())
+        if len(alleles) == 1:  # constant here, but as candidates these samples still have calls
+            alleles = [*alleles, ""]
+        alternates = [n for n, allele in enumerate(alleles) if n and allele not in _ANY_ALLELE]
         if dosage is not None and (len(dosage) < len(alleles) - 1 or np.isnan(dosage).all()):
             dosage = None
         if not alternates or (genotype is None and dosage is None):

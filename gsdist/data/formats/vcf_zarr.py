@@ -28,9 +28,8 @@ def read_vcf_zarr(path: Path, scratch: IO[bytes], options: ReadOptions) -> Genot
     dosage = None if options.hard_calls else root.get("call_DS")
     lacking = [name for name in _REQUIRED if name not in root]
     if lacking or (genotype is None and dosage is None):
-        raise UserError(
-            f"{path} is not VCF Zarr with genotypes: it lacks {', '.join(lacking) or 'call_genotype'}."
-        )
+        what = ", ".join(lacking) or "call_genotype"
+        raise UserError(f"{path} is not VCF Zarr with genotypes: it lacks {what}.")
     samples = [tidy(sample) for sample in _strings(root["sample_id"])]
     refuse_repeats(samples, lambda _: f"{path}, sample_id")
     contigs = _strings(root["contig_id"])
@@ -51,7 +50,7 @@ def read_vcf_zarr(path: Path, scratch: IO[bytes], options: ReadOptions) -> Genot
                     names[site],
                     chromosomes[site],
                     positions[site],
-                    [allele for allele in alleles[site] if allele],
+                    [allele for allele in alleles[site] if allele not in ("", ".")],
                     None if genotypes is None else np.ascontiguousarray(genotypes[row].T),
                     None if dosages is None else dosages[row].T,
                 )
