@@ -59,7 +59,8 @@ class BorrowedPool(Pool):
     def __init__(self, cluster: Client | str) -> None:
         super().__init__(Capacity(1, granted_memory()))  # a guess until a worker joins
         if isinstance(cluster, str):
-            cluster = self._cleanup.enter_context(_dial(cluster))
+            cluster = _dial(cluster)
+            self._cleanup.callback(cluster.close)
         self.client = cluster
         self._look()
         self.dashboard_link = self.client.dashboard_link

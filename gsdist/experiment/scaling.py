@@ -214,7 +214,7 @@ def _measure(settings: Experiment, study: Path, pool: clusters.Pool, store: Path
         started = time.perf_counter()
         results = run(settings, store, study=study, client=pool.client)
         seconds = time.perf_counter() - started
-    each_fit = [results[group]["seconds"].values for group in VARIABLES if group in results]
+    each_fit = [np.asarray(results[group]["seconds"]) for group in VARIABLES if group in results]
     shutil.rmtree(store)
     spans = [(task["key"], span) for task in stream.data for span in task["startstops"]]
     # Shared work is one task at a time, which all the other workers wait for.
