@@ -55,7 +55,7 @@ def main(folder, repeats):
         run = gsdist.open_results(folder / f"{workers}.zarr").attrs["runs"][-1]
         overhead = seconds[workers] * workers / run["fit_seconds"] - 1
         print(
-            f"{workers} worker(s): {run['fits']:,} fits, {seconds[workers]:.1f} s, of which fitting "
+            f"{workers} worker(s): {run['fits']:,} fits, {seconds[workers]:.1f} s, fitting for "
             f"{run['fit_seconds'] / workers:.1f} s; overhead {overhead:.1%}; "
             f"largest process {peak / 1e9:.2f} GB"
         )

@@ -4,6 +4,7 @@ import hashlib
 import json
 import logging
 import platform
+import shutil
 import time
 import uuid
 from collections.abc import Callable
@@ -55,7 +56,7 @@ class Driver:
             return
         if seconds_left:
             self._dispatcher.expect(seconds_left)  # the workers start while the study is cleaned
-        self._shared.mkdir(parents=True, exist_ok=True)
+        self._clear_scratch()
         if not store.has("training"):
             clean_study(store, plan, self._shared / GENOTYPES)
         elif not (self._shared / GENOTYPES).exists():
@@ -96,6 +97,14 @@ class Driver:
             store.update(**attributes)
         self._earlier_runs = read_attributes(store.path)["runs"]
         return True
+
+    def _clear_scratch(self) -> None:
+        """Keep the shared work of earlier runs, but not their inputs or half-written files."""
+        self._shared.mkdir(parents=True, exist_ok=True)
+        for inputs in self._shared.glob("run-*"):
+            shutil.rmtree(inputs, ignore_errors=True)
+        for torn in self._shared.glob("*.partial*"):
+            torn.unlink(missing_ok=True)
 
     def _save(self, complete: bool = False) -> None:
         for cube in self._cubes.values():
@@ -138,10 +147,11 @@ class Driver:
 
     def _summarise(self) -> None:
         plan, store, cubes = self._plan, self._store, self._cubes
+        names = self._layout.marker_names
         if "final" in cubes and not store.has("details"):
-            store.put("details", gather_details(cubes["final"], plan.traits, plan.models))
+            store.put("details", gather_details(cubes["final"], plan.traits, plan.models, names))
         if "markers" in cubes and not store.has("loci") and (tables := self._find_loci()):
-            store.put("loci", gather_loci(tables, self._layout.marker_names))
+            store.put("loci", gather_loci(tables, names))
 
     def _find_loci(self) -> dict[str, Any]:
         """A table for each trait whose bootstraps are all done."""

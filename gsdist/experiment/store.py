@@ -119,6 +119,12 @@ class Store:
                     return file
             except BlockingIOError:
                 time.sleep(0.05)
+            except OSError as error:
+                file.close()
+                raise UserError(
+                    f"{self._work} cannot be locked ({error.strerror}). Put the results on a file "
+                    "system that supports flock."
+                ) from None
             file.close()
         raise UserError(
             f"{self.path} is locked: another gsdist run is writing to it. Wait for that one, "

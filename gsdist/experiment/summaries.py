@@ -14,7 +14,9 @@ from gsdist.experiment.variables import empty_value
 _STORED_AS = {"U": "T", "u": "int64", "i": "int64"}
 
 
-def gather_details(final: Cube, traits: list[str], models: list[str]) -> xr.Dataset:
+def gather_details(
+    final: Cube, traits: list[str], models: list[str], markers: np.ndarray
+) -> xr.Dataset:
     """All that the final fits report, each padded into one (trait, model, ...) array."""
     found = defaultdict(list)
     sizes: dict[str, int] = defaultdict(int)
@@ -37,7 +39,8 @@ def gather_details(final: Cube, traits: list[str], models: list[str]) -> xr.Data
             padded[trait, model, *map(slice, values.shape)] = values
         label = f"{name}_name" if name in (*sizes, "trait", "model") else name
         variables[label] = ("trait", "model", *dims), padded
-    return xr.Dataset(variables, {"trait": text(traits), "model": text(models)})
+    details = xr.Dataset(variables, {"trait": text(traits), "model": text(models)})
+    return details.assign_coords(marker=markers) if "marker" in sizes else details
 
 
 def gather_loci(tables: Mapping[str, pd.DataFrame], marker_names: np.ndarray) -> xr.Dataset:

@@ -10,10 +10,13 @@ from sklearn.base import BaseEstimator, RegressorMixin
 
 
 class Scripted(RegressorMixin, BaseEstimator):
-    """Sleeps, counts its fits in `tally`, and while `flag` exists fails on `n_rows` samples."""
+    """Counts its fits in `tally`. Is slow while the file `brake` exists, and while `flag` does,
+    fails on `n_rows` samples."""
 
-    def __init__(self, sleep=0.0, tally=None, flag=None, n_rows=None, die=False, random_state=None):
-        self.sleep = sleep
+    def __init__(
+        self, brake=None, tally=None, flag=None, n_rows=None, die=False, random_state=None
+    ):
+        self.brake = brake
         self.tally = tally
         self.flag = flag
         self.n_rows = n_rows
@@ -21,7 +24,8 @@ class Scripted(RegressorMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X, y):
-        time.sleep(self.sleep)
+        if self.brake and Path(self.brake).exists():
+            time.sleep(0.3)
         if self.tally:
             with Path(self.tally).open("a") as file:
                 file.write(".")

@@ -15,6 +15,7 @@ from gsdist.cluster import Capacity
 from gsdist.experiment.estimate import Costs
 from gsdist.experiment.plan import Plan
 from gsdist.experiment.spec import load_experiment
+from gsdist.models import heritability
 
 ODD = ["=1+1", "a/b", "[red]$x$\x1b[2J"]
 
@@ -127,4 +128,5 @@ def test_a_large_study_pays_for_no_heritability_that_it_does_not_need(tall, run_
     assert Costs(plan).refusal(Capacity(1, 10**9)) is None
     assert run_here(study=tall, models={"basis_rvm": {}})["traits"]["narrow_h2"].isnull().all()
     results = run_here(study=tall, models={"basis_rvm": {}, "gblup": {}})
-    assert results["traits"]["narrow_h2"].item() == pytest.approx(0.7, abs=0.05)
+    expected = heritability(plan.study.read(), plan.study.phenotypes["trait1"])
+    assert results["traits"]["narrow_h2"].item() == pytest.approx(expected)

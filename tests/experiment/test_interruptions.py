@@ -10,19 +10,17 @@ import pytest
 
 import gsdist
 
-SLEEP = 0.1
-
 
 @pytest.fixture
 def slow(study, scripted, tmp_path):
-    """`gsdist run` with 82 fits that sleep, and what it gives when nothing disturbs it."""
-    model = "\n".join(
-        f"{key} = {json.dumps(value)}" for key, value in scripted(sleep=SLEEP).items()
-    )
-    text = f"study = '{study}'\n[models.slow]\n{model}\n[cv]\nfolds = 10\nrepeats = 4\n"
+    """The unbroken results of e.toml, whose fits are slow until the file `brake` is removed."""
+    table = scripted(brake=str(tmp_path / "brake"))
+    model = "\n".join(f"{key} = {json.dumps(value)}" for key, value in table.items())
+    text = f"study = '{study}'\n[models.slow]\n{model}\n[cv]\nfolds = 10\nrepeats = 5\n"
     (tmp_path / "e.toml").write_text(text)
-    (tmp_path / "quick.toml").write_text(text.replace(f"sleep = {SLEEP}", "sleep = 0"))
-    return gsdist.run(tmp_path / "quick.toml", tmp_path / "unbroken.zarr", workers=0)
+    unbroken = gsdist.run(tmp_path / "e.toml", tmp_path / "unbroken.zarr", workers=0)
+    (tmp_path / "brake").touch()
+    return unbroken
 
 
 def wait_for_saved_fits(path, process):
@@ -59,6 +57,7 @@ def test_a_stopped_run_resumes(slow, command, tmp_path, assert_same_cubes, stop,
     assert seen.count("done") <= state.count("done") < state.count("total")
     cv = gsdist.open_results(path)["cv"]
     assert cv["r2"].isnull().any()
+    (tmp_path / "brake").unlink()
     resumed = gsdist.run(tmp_path / "e.toml", path, workers=0)
     assert resumed.attrs["runs"][-1]["fits"] == state.count("total") - state.count("done")
     assert_same_cubes(resumed, slow)
@@ -71,6 +70,7 @@ def test_a_killed_worker_costs_nothing(slow, command, tmp_path, assert_same_cube
     worker = max(gsdist.open_results(path)["cv"]["worker"].values.ravel())
     children = {child.pid: child for child in psutil.Process(driver.pid).children(recursive=True)}
     children[int(worker.rsplit(":", 1)[1])].kill()
+    (tmp_path / "brake").unlink()
     driver.communicate(timeout=120)
     assert driver.returncode == 0
     assert_same_cubes(gsdist.open_results(path), slow)

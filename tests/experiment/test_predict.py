@@ -71,7 +71,7 @@ def test_the_command_ranks_by_mean_rank(trained, tmp_path, lowest):
 
 
 def test_mistakes_are_explained(trained, cross, tmp_path):
-    with pytest.raises(gsdist.UserError, match="no trait 'A'. Did you mean 'a'"):
+    with pytest.raises(gsdist.UserError, match=r"no trait 'A'. Did you mean 'a'"):
         gsdist.predict(*trained, trait="A")
     cross[0].iloc[:, :30].to_csv(tmp_path / "few.csv")
     with pytest.raises(gsdist.UserError, match=r"few\.csv"):
