@@ -156,16 +156,14 @@ class Candidates:
         if found and found >= least * total:
             return
         conflicts = np.count_nonzero(self._match.conflicting)
-        reason = (
-            f"{conflicts:,} more have other alleles than in training: is it another strand or coding?"
-            if conflicts
-            else f"It lacks {examples(self._names[self._match.column < 0])}; its own markers are "
-            f"{examples(self._source.markers.index)}."
-        )
+        lacking, own = self._names[self._match.column < 0], self._source.markers.index
+        reason = f"It lacks {examples(lacking)}; its own are {examples(own)}."
+        if 2 * conflicts > len(lacking):
+            reason = f"{conflicts:,} more have other alleles: is it another strand or coding?"
         raise UserError(
-            f"{self._path} has only {found:,} of the {total:,} training markers ({found / total:.0%}"
-            f" overlap, where {least:.0%} is needed). {reason} Use the training set's names, or its "
-            "positions and alleles; or train on the markers that both have."
+            f"{self._path} has only {found:,} of the {total:,} training markers: an overlap of "
+            f"{found / total:.0%}, where {least:.0%} is needed. {reason} Use the training set's "
+            "names, or its positions and alleles; or train on the markers that both have."
         )
 
     def _check_coding(self) -> None:
@@ -194,9 +192,9 @@ class Candidates:
             training, self._aligned(slice(0, height))[:, checked], self._ploidy
         ):
             raise UserError(
-                f"{self._path} is coded unlike the training set: {evidence}. It seems to count other "
-                "alleles, and they cannot be flipped unless both files name them. Recode it, or "
-                "give both in a format with alleles."
+                f"{self._path} is coded unlike the training set: {evidence}. It seems to count "
+                "other alleles, and they cannot be flipped unless both files name them. Recode "
+                "it, or give both in a format with alleles."
             )
 
 

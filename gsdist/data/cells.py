@@ -13,6 +13,7 @@ _NO_NUMBER = re.compile(
 )
 _NUMBER = re.compile(r"[-+−]?(?=[.,]?\d)[\d.,'’ \xa0\u202f]+([eE][-+]?\d+)?%?")
 _CONTROL = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\ufeff]")
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # as Asian keyboards type
 _QUOTES = "'\"‘’“”"
 
 
@@ -20,7 +21,9 @@ def tidy(cell: str) -> str:
     """The cell without stray spaces, quotes and control characters."""
     if not cell.isprintable():
         cell = re.sub(r"\s+", " ", _CONTROL.sub("", cell))
-    cell = unicodedata.normalize("NFC", cell).strip()
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFC", cell).translate(_FULL_WIDTH)
+    cell = cell.strip()
     while cell and cell[0] in _QUOTES:
         cell = cell[1:-1].strip() if cell[-1] in _QUOTES else cell[1:].strip()
     return cell[:-1].rstrip() if cell.count('"') == 1 and cell.endswith('"') else cell

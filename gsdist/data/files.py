@@ -40,7 +40,7 @@ def first_bytes(path: Path, size: int) -> bytes:
 
 def text_source(path: Path) -> Callable[[Advance | None], Iterator[str]]:
     """A function that gives the file's lines, and reports each share of the file that it reads."""
-    sample = first_bytes(path, _ENCODING_SAMPLE)
+    sample = first_bytes(path, _ENCODING_SAMPLE) or b"\n"
     encoding = UnicodeDammit(sample, user_encodings=["utf-8", "cp1252"]).original_encoding
 
     def lines(advance: Advance | None) -> Iterator[str]:

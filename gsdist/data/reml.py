@@ -42,7 +42,7 @@ def _scaled(weights: np.ndarray, matrix: sparse.csr_array) -> sparse.csr_array:
 
 
 class _Design:
-    """Z is variety:treatment, with each variety's columns side by side; W is trial and treatment."""
+    """Z is variety:treatment, a variety's columns side by side; W is trial and treatment."""
 
     def __init__(self, variety: np.ndarray, trial: np.ndarray, treatment: np.ndarray) -> None:
         self.varieties, self.treatments = variety.max() + 1, treatment.max() + 1
@@ -249,18 +249,25 @@ def fit_trials(
     ebv, error = current.breeding_values()
     observed = np.where(design.plots > 0, 1, np.nan).reshape(-1, design.treatments)
     ratios = np.where(current.ratios > 1e-8, current.ratios, 0)
-    trials = np.bincount(design.cell_z.indices)
-    noise = ratios[_CELL] * np.mean(1 / trials[trials > 0]) + np.mean(
-        1 / design.plots[design.plots > 0]
-    )
     return TrialFit(
         variances=np.append(np.where(active, ratios, np.nan), 1) * current.variance * scale**2,
         dropped=design.dropped,
         ebv=means + scale * ebv.reshape(observed.shape) * observed,
         error=scale * np.sqrt(current.variance * error).reshape(observed.shape) * observed,
-        heritability=ratios[_GENETIC] / (ratios[_GENETIC] + noise) if active[_GENETIC] else np.nan,
+        heritability=_heritability(design, ratios),
         converged=converged,
     )
+
+
+def _heritability(design: _Design, ratios: np.ndarray) -> float:
+    """With the harmonic mean numbers of trials and plots that a variety has under a treatment."""
+    trials = np.bincount(design.cell_z.indices)
+    residual = np.mean(1 / design.plots[design.plots > 0])
+    interaction = ratios[_CELL] * np.mean(1 / trials[trials > 0])
+    # If no variety is in two trials, variety:trial is all that stands for its main effect.
+    single = len(design.cell_plots) == design.varieties
+    genetic = ratios[_GENETIC] + single * interaction
+    return float(genetic / (ratios[_GENETIC] + interaction + residual))
 
 
 def _bounded_step(

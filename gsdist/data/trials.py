@@ -121,8 +121,16 @@ def _one_spelling(names: pd.Series, account: list[str]) -> pd.Series:
     spellings: dict[str, list[str]] = {}
     for name in names.value_counts().sort_index().sort_values(ascending=False, kind="stable").index:
         # A space between digits stays: "1 11" is not "11 1".
-        bare = re.sub(r"(?<!\d) | (?!\d)|(?<=\d)\.0$", "", " ".join(name.split())).casefold()
+        bare = re.sub(r"(?<!\d) | (?!\d)|(?<=\d)\.0$|\.$", "", " ".join(name.split())).casefold()
         spellings.setdefault(bare, []).append(name)
+    by_letters: dict[str, list[str]] = {}
+    for bare, group in spellings.items():
+        by_letters.setdefault(re.sub(r"(?<!\d)[\W_]|[\W_](?!\d)", "", bare), []).append(group[0])
+    if alike := [group for group in by_letters.values() if len(group) > 1]:
+        account.append(
+            f"{quote(names.name)}: kept apart {counted(len(alike), 'set')} of names that differ "
+            f"only in punctuation, such as {examples(alike[0])}."
+        )
     merged = [group for group in spellings.values() if len(group) > 1]
     if not merged:
         return names

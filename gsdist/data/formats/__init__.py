@@ -1,5 +1,6 @@
 """Open a genotype file of any supported format, told apart by its content."""
 
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -60,11 +61,11 @@ def _read(path: Path, scratch: IO[bytes], options: ReadOptions, known: Known) ->
 
         return read_plink(path if suffix == ".bed" else path.with_suffix(".bed"))
     start = first_bytes(path, 2**16)
-    if (
-        start.startswith(b"BCF\x02")
-        or b"##fileformat=VCF" in start[:20]
-        or (b"#CHROM\tPOS\tID\tREF\tALT\tQUAL" in start)
-    ):
+    if start.startswith(b"BCF\x02"):
+        from gsdist.data.formats.bcf import read_bcf
+
+        return read_bcf(path, scratch, options)
+    if re.search(rb"^.{0,9}##fileformat=VCF|#CHROM\tPOS\tID\t", start.replace(b"\0", b"")):
         from gsdist.data.formats.vcf import read_vcf
 
         return read_vcf(path, scratch, options)

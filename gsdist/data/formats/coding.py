@@ -34,19 +34,16 @@ class Coding:
     gap_values: tuple[float, ...] = ()
 
 
-def is_missing_call(token: str, options: ReadOptions) -> bool:
-    return token in options.missing_call or is_gap(token) or bool(_GAP.fullmatch(token.upper()))
+def value(options: ReadOptions, token: str) -> float:
+    """NaN for a gap, and infinity for what is no number."""
+    if token in options.missing_call or is_gap(token) or _GAP.fullmatch(token.upper()):
+        return np.nan
+    return _number(token)
 
 
-def as_number(token: str) -> float:
+def _number(token: str) -> float:
     token = token.replace("−", "-")
     return float(token.replace(",", ".")) if _NUMBER.fullmatch(token) else np.inf
-
-
-def is_numeric(tokens: list[str], counts: np.ndarray, options: ReadOptions) -> bool:
-    known = np.array([not is_missing_call(token, options) for token in tokens], bool)
-    numbers = np.array([np.isfinite(as_number(token)) for token in tokens], bool)
-    return counts[known & numbers].sum() >= counts[known & ~numbers].sum()
 
 
 def numeric_coding(
@@ -58,7 +55,7 @@ def numeric_coding(
 ) -> Coding:
     """Read the distinct `values` (NaN for a gap, infinite for text) as dosages."""
     notes = []
-    codes = [code for code in map(as_number, options.missing_call) if np.isfinite(code)]
+    codes = [code for code in map(_number, options.missing_call) if np.isfinite(code)]
     guessed = [code for code in GAP_CODES if code in values and not 0 < code <= (ploidy or 0)]
 
     def share(chosen: np.ndarray) -> float:

@@ -103,8 +103,8 @@ def _interpret(
     scan: Scan, by_row: bool, markers: pd.DataFrame, options: ReadOptions
 ) -> tuple[coding.Coding, np.dtype]:
     words, counts = scan.vocabulary.tokens, scan.vocabulary.counts
-    gap = np.array([coding.is_missing_call(word, options) for word in words], bool)
-    numbers = np.where(gap, np.nan, [*map(coding.as_number, words)]).astype(np.float32)
+    numbers = np.array([coding.value(options, word) for word in words], np.float32)
+    gap = np.isnan(numbers)
     values, value_counts, whole = scan.values()
     numeric = counts[np.isfinite(numbers)].sum() + value_counts[np.isfinite(values)].sum()
     try:

@@ -1,5 +1,6 @@
 """One pass over a genotype table, before it is known what its cells mean."""
 
+from functools import partial
 from itertools import islice
 from typing import IO
 
@@ -30,22 +31,19 @@ class Scan:
         self.sheet, self.layout = sheet, layout
         self.columns = sheet.header[layout.calls]
         self.spool = Spool(scratch, len(self.columns))
-        self.vocabulary = tokens.Vocabulary(
-            len(self.columns), lambda token: coding.is_missing_call(token, options)
-        )
-        others, batch, size = {}, [], 0
+        self.vocabulary = tokens.Vocabulary(len(self.columns), partial(coding.value, options))
+        others, batch, size = {}, dict[int, str](), 0
         with progress(f"Reading {sheet.name}", 1) as bar:
             lines = sheet.lines(bar.advance)
             described = [self._split(*line)[1] for line in islice(lines, len(layout.map_rows))]
             for number, line in lines:
-                others[number], body = self._split(number, line)
-                batch.append(body)
-                size += len(body)
+                others[number], batch[number] = self._split(number, line)
+                size += len(line)
                 if size > _BATCH_CHARACTERS:
-                    self.spool.append(self.vocabulary.scan(batch))
-                    batch, size = [], 0
+                    self._store(batch)
+                    batch, size = {}, 0
         if batch:
-            self.spool.append(self.vocabulary.scan(batch))
+            self._store(batch)
         if not others:
             raise UserError(f"{sheet.name} has a header but no rows of calls.")
         self.others = Table(
@@ -56,6 +54,18 @@ class Scan:
         rows = dict(enumerate(map(list, cells)))
         self.map = Table(sheet, layout.map_rows, rows, options)
         self.map.lines[:] = sheet.header_line + len(described)
+
+    def _store(self, batch: dict[int, str]) -> None:
+        block = self.vocabulary.scan(list(batch.values()))
+        if block.dtype.kind == "f" and np.isinf(block).sum() > np.isfinite(block).sum():
+            # Letters, then, and what made them too long or too many for codes is no call.
+            longest = {number: max(row.split("\t"), key=len) for number, row in batch.items()}
+            number = max(longest, key=lambda number: len(longest[number]))
+            raise UserError(
+                f"{self.sheet.place(number)}: {quote(longest[number])} is no genotype. Mend it, or "
+                "remove the columns that hold no calls."
+            )
+        self.spool.append(block)
 
     def _split(self, number: int, line: str) -> tuple[list[str], str]:
         """The cells beside the calls, and the calls with tabs between them."""

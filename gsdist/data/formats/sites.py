@@ -10,7 +10,8 @@ from gsdist.data.account import counted, examples
 from gsdist.data.formats.source import Genotypes, Spool
 from gsdist.errors import UserError
 
-_PADDING = -2  # after the last allele of a call with fewer than the site's most; -1 is missing
+MISSING = -1
+PADDING = -2  # after the last allele of a call that has fewer than others
 _ANY_ALLELE = ("<NON_REF>", "<*>")  # the placeholder of gVCF
 _BATCH_CELLS = 2**22
 
@@ -63,7 +64,7 @@ class Sites:
                 given = dosage[allele - 1]
                 if (wrong := (given < 0) | (given > (ploidy or calls.MAX_PLOIDY) + 0.01)).any():
                     return int(wrong.argmax())
-                if genotype is not None and ploidy and genotype.min() == _PADDING:
+                if genotype is not None and ploidy and genotype.min() == PADDING:
                     copies = (genotype >= 0).sum(axis=0)
                     given = given * np.where(copies, ploidy / np.maximum(copies, 1), 1)
                 row = (
@@ -92,9 +93,9 @@ class Sites:
         if lowest >= 0:
             return row, len(genotype)
         # A call with any allele missing, such as 0/., is a gap.
-        unknown = (genotype == -1).any(axis=0) | (genotype[0] < 0)
+        unknown = (genotype == MISSING).any(axis=0) | (genotype[0] < 0)
         ploidy = 0 if unknown.all() else len(genotype)
-        if lowest == _PADDING and ploidy:
+        if lowest == PADDING and ploidy:
             copies = (genotype >= 0).sum(axis=0)
             ploidy = int(copies[~unknown].max())
             if copies[~unknown].min() < ploidy:

@@ -71,10 +71,10 @@ def translate(codes: np.ndarray, kinds: np.ndarray, table: np.ndarray, by_row: b
 
 
 class Vocabulary:
-    """The distinct cells seen so far, and how often each."""
+    """The distinct cells seen so far, and how often each. `value` reads a cell as a number."""
 
-    def __init__(self, width: int, is_gap: Callable[[str], bool]) -> None:
-        self._width, self._is_gap = width, is_gap
+    def __init__(self, width: int, value: Callable[[str], float]) -> None:
+        self._width, self._value = width, value
         self._keys = np.zeros(_MOST_TOKENS + 1, np.uint64)
         self._slots = np.full(_SLOTS, -1, np.int16)
         self._counts = np.zeros(_MOST_TOKENS, np.int64)
@@ -108,8 +108,6 @@ class Vocabulary:
         if cells.dtype.kind not in "fi":
             numbers = pd.to_numeric(cells, errors="coerce")
             odd = cells[numbers.isna() & cells.notna()]
-            meaning = {
-                cell: np.nan if self._is_gap(tidy(cell)) else np.inf for cell in odd.unique()
-            }
+            meaning = {cell: self._value(tidy(cell)) for cell in odd.unique()}
             cells = numbers.fillna(odd.map(meaning).astype(float))
         return cells.to_numpy(np.float32).reshape(len(rows), -1)

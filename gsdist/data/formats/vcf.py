@@ -1,124 +1,153 @@
-"""VCF and BCF, through htslib."""
+"""VCF text. Only GT and DS are parsed, which is several times as fast as reading every field."""
 
-import re
-from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
-import cyvcf2
 import numpy as np
 
 from gsdist.data.account import quote
+from gsdist.data.calls import MAX_PLOIDY
 from gsdist.data.cells import tidy
-from gsdist.data.files import first_bytes, text_source
-from gsdist.data.formats.sites import Sites
+from gsdist.data.files import text_source
+from gsdist.data.formats.sites import MISSING, PADDING, Sites
 from gsdist.data.formats.source import Genotypes, refuse_repeats
 from gsdist.data.options import ReadOptions
 from gsdist.errors import UserError
+from gsdist.jit import jit
 from gsdist.progress import progress
 
 _FIXED_COLUMNS = 9
-_CALL = re.compile(r"[/|]?(\d+|\.)([/|](\d+|\.))*")
+_TAB, _COLON, _COMMA, _DOT, _SLASH, _BAR, _ZERO, _NINE, _PLUS, _MINUS, _E, _BIG_E = b"\t:,./|09+-eE"
+
+
+@jit
+def _number(text: np.ndarray, at: int) -> tuple[float, int]:
+    """The unsigned number at `at`, NaN for a lone dot, and where it ends."""
+    value, digits, power = 0.0, 0, 0
+    while _ZERO <= text[at] <= _NINE:
+        value, digits, at = 10 * value + (text[at] - _ZERO), digits + 1, at + 1
+    if text[at] == _DOT:
+        at += 1
+        while _ZERO <= text[at] <= _NINE:
+            value, digits, at = 10 * value + (text[at] - _ZERO), digits + 1, at + 1
+            power -= 1
+    if digits and (text[at] == _E or text[at] == _BIG_E):
+        sign, exponent = -1 if text[at + 1] == _MINUS else 1, 0
+        at += 2 if text[at + 1] == _MINUS or text[at + 1] == _PLUS else 1
+        while _ZERO <= text[at] <= _NINE:
+            exponent, at = min(10 * exponent + (text[at] - _ZERO), 300), at + 1
+        power += sign * exponent
+    return (value * 10.0**power if digits else np.nan), at
+
+
+@jit
+def _parse_samples(
+    text: np.ndarray, gt_field: int, ds_field: int, genotype: np.ndarray, dosage: np.ndarray
+) -> tuple[int, int]:
+    """Fill `genotype` and `dosage` from sample columns that each end with a tab.
+
+    Gives the highest ploidy, and the first sample that is absent, surplus or malformed, or -1.
+    """
+    samples = genotype.shape[1]
+    at = ploidy = 0
+    for sample in range(samples):
+        if at == len(text):
+            return ploidy, sample
+        field = 0
+        while True:
+            if field == gt_field:
+                copy = 0
+                if text[at] == _SLASH or text[at] == _BAR:  # VCF 4.4 may phase the first allele
+                    at += 1
+                while True:
+                    allele = MISSING
+                    if _ZERO <= text[at] <= _NINE:
+                        allele = 0
+                        while _ZERO <= text[at] <= _NINE:
+                            allele, at = min(10 * allele + (text[at] - _ZERO), 32767), at + 1
+                    elif text[at] == _DOT:
+                        at += 1
+                    elif copy or (text[at] != _TAB and text[at] != _COLON):
+                        return ploidy, sample
+                    if copy == ploidy:
+                        if copy == len(genotype):
+                            return ploidy, sample
+                        genotype[copy] = PADDING
+                        ploidy += 1
+                    genotype[copy, sample] = allele
+                    copy += 1
+                    if text[at] != _SLASH and text[at] != _BAR:
+                        break
+                    at += 1
+            elif field == ds_field:
+                for alternate in range(len(dosage)):
+                    dosage[alternate, sample], at = _number(text, at)
+                    if text[at] != _COMMA:
+                        break
+                    at += 1
+            else:
+                while text[at] != _TAB and text[at] != _COLON:
+                    at += 1
+            at += 1
+            if text[at - 1] == _TAB:
+                break
+            if text[at - 1] != _COLON:
+                return ploidy, sample
+            field += 1
+    return ploidy, -1 if at == len(text) else samples
 
 
 def read_vcf(path: Path, scratch: IO[bytes], options: ReadOptions) -> Genotypes:
-    binary = first_bytes(path, 3) == b"BCF"
-    header_line, samples = (0, []) if binary else _text_header(path)
-    cyvcf2.cyvcf2.set_htslib_log_level(0)  # its messages name no line; ours do
-    try:
-        reader = cyvcf2.VCF(str(path.resolve()))
-    except Exception as error:  # cyvcf2 raises nothing narrower
-        raise UserError(
-            f"{path} has no valid VCF header ({error}). It must start with ##fileformat=VCF, with "
-            "no byte-order mark, and have tabs between the columns of its #CHROM line."
-        ) from None
-    try:
-        if binary:
-            samples = [tidy(sample) for sample in reader.samples]
-            refuse_repeats(samples, lambda _: str(path))
+    with progress(f"Reading {path.name}", 1) as bar:
+        lines = enumerate(text_source(path)(bar.advance), 1)
+        number, header = next((pair for pair in lines if pair[1].startswith("#CHROM")), (0, ""))
+        samples = [tidy(cell) for cell in header.rstrip().split("\t")[_FIXED_COLUMNS:]]
         if not samples:
-            raise UserError(f"{path} lists sites but no samples. Export it with its genotypes.")
+            raise UserError(
+                f"{path} has no #CHROM line that names samples, with tabs between them. Export it "
+                "with its genotypes."
+            )
+        refuse_repeats(samples, lambda _: f"{path}, line {number}")
         sites = Sites(samples, scratch)
-        done = 0
-        with progress(f"Reading {path.name}", None) as bar:
-            while True:
-                try:
-                    site = next(reader, None)
-                    if site is None:
-                        break
-                    fields = _genotype(site), _dosage(site, options.hard_calls)
-                except Exception:  # as above
-                    raise _fault(path, header_line, done, samples, None) from None
-                wrong = sites.add(site.ID, site.CHROM, site.POS, [site.REF, *site.ALT], *fields)
-                if wrong is not None:
-                    raise _fault(path, header_line, done, samples, wrong)
-                done += 1
-                if not done % 256:
-                    bar.advance(256)
-    finally:
-        reader.close()
+        genotype = np.empty((MAX_PLOIDY, len(samples)), np.int16)
+        for number, line in lines:
+            if not (line := line.rstrip()) or line[0] == "#":
+                continue
+            cells = line.split("\t", _FIXED_COLUMNS)
+            wrong: int | None = 0
+            if len(cells) > _FIXED_COLUMNS and cells[1].isdecimal():
+                wrong = _add_site(sites, cells, genotype, options.hard_calls)
+            if wrong is not None:
+                raise _fault(f"{path}, line {number}", line, samples, wrong)
     return sites.finish(str(path), options.ploidy)
 
 
-def _genotype(site: Any) -> np.ndarray | None:
-    # The last column of cyvcf2's array is the phase.
-    return np.ascontiguousarray(site.genotype.array().T[:-1]) if "GT" in site.FORMAT else None
+def _add_site(sites: Sites, cells: list[str], genotype: np.ndarray, hard_calls: bool) -> int | None:
+    chromosome, position, name, reference, alternates, *_, keys, columns = cells
+    alleles = [reference, *([] if alternates == "." else alternates.split(","))]
+    fields = keys.split(":")
+    gt = fields.index("GT") if "GT" in fields else -1
+    ds = fields.index("DS") if "DS" in fields and not hard_calls else -1
+    dosage = np.full((max(1, len(alleles) - 1) * (ds >= 0), genotype.shape[1]), np.nan, np.float32)
+    text = np.frombuffer(f"{columns}\t".encode(), np.uint8)
+    ploidy, wrong = _parse_samples(text, gt, ds, genotype, dosage)
+    if wrong >= 0:
+        return wrong
+    read = genotype[:ploidy] if ploidy else None, dosage if ds >= 0 else None
+    return sites.add(name, chromosome, int(position), alleles, *read)
 
 
-def _dosage(site: Any, hard_calls: bool) -> np.ndarray | None:
-    if hard_calls or "DS" not in site.FORMAT:
-        return None
-    values = site.format("DS")
-    if values.dtype.kind in "SU":  # the header does not declare it
-        cells = [str(cell).replace("-", "!").split(",") for cell in values.astype(str)]
-        width = max(map(len, cells))
-        values = np.array(
-            [[c if c.strip(".") else "nan" for c in (r * width)[:width]] for r in cells], float
-        )
-    elif values.dtype.kind == "i":
-        values = np.where(values < -(2**30), np.nan, values)
-    return values.T
-
-
-def _text_header(path: Path) -> tuple[int, list[str]]:
-    for number, line in enumerate(text_source(path)(None), 1):
-        if line.startswith("#CHROM"):
-            samples = [tidy(cell) for cell in line.rstrip().split("\t")[_FIXED_COLUMNS:]]
-            refuse_repeats(samples, lambda _: f"{path}, line {number}")  # noqa: B023
-            return number, samples
-    raise UserError(f"{path} has no #CHROM line, so it is not a whole VCF file.")
-
-
-def _fault(
-    path: Path, header_line: int, record: int, samples: list[str], sample: int | None
-) -> UserError:
-    """Find the line and the value of a record that could not be read."""
-    if not header_line:
-        return UserError(f"{path}, record {record + 1} is damaged. Write the file again.")
-    number = header_line + record + 1
-    line = next(islice(text_source(path)(None), number - 1, None), "")
-    cells = line.rstrip("\r\n").split("\t")
-    place = f"{path}, line {number}"
+def _fault(place: str, line: str, samples: list[str], sample: int) -> UserError:
+    cells = line.split("\t")
     if len(cells) != _FIXED_COLUMNS + len(samples):
         return UserError(
             f"{place} has {len(cells):,} columns, not {_FIXED_COLUMNS + len(samples):,}. "
             "Mend the line, or copy the file again if it was cut short."
         )
-    entries = cells[_FIXED_COLUMNS:]
-    if sample is None:
-        keys = cells[_FIXED_COLUMNS - 1].split(":")
-        for candidate, entry in enumerate(entries):
-            given = dict(zip(keys, entry.split(":"), strict=False))
-            if not _CALL.fullmatch(given.get("GT", ".")) or re.search(
-                r"[^\d.,eE+-]", given.get("DS", "")
-            ):
-                sample = candidate
-                break
-        else:
-            return UserError(
-                f"{place} is not a valid VCF record: {quote(line)}. Mend or remove it."
-            )
+    if not cells[1].isdecimal():
+        return UserError(f"{place}: {quote(cells[1])} is not a position. Mend or remove the line.")
     return UserError(
-        f"{place}: {quote(entries[sample])} (sample {quote(samples[sample])}) is no genotype for "
-        f"REF {quote(cells[3])} and ALT {quote(cells[4])}. Mend it, or write ./. for a gap."
+        f"{place}: {quote(cells[_FIXED_COLUMNS + sample])} (sample {quote(samples[sample])}) is no "
+        f"genotype for REF {quote(cells[3])} and ALT {quote(cells[4])}. Mend it, or write ./. for "
+        "a gap."
     )
