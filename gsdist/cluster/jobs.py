@@ -17,7 +17,7 @@ from gsdist.cluster.scheduler import WorkerView
 from gsdist.cluster.systems import Phase
 from gsdist.errors import UserError
 
-_IDLE_SECONDS = 30  # before a running job that is not needed is given back
+_IDLE_SECONDS = 30  # before a job that is not needed is given back
 _VANISHED_SECONDS = 15  # before a job that has lost all its workers is replaced unasked
 _START_SECONDS = 900  # for a running job's first worker to connect
 _RETRY_SECONDS = 60  # after a failure, while other jobs carry the run
@@ -44,17 +44,20 @@ class Jobs:
         self._file, self._queue, self._make = file, queue, make
         self._jobs: list[Job] = []
         self._serial = serial_numbers()
-        self._failed_rounds = 0
+        self._failed_rounds = self._peak = 0
         self._has_worked = False
         self._problem = self._queue_trouble = ""
-        self._asked = self._submit_after = 0.0
+        self._asked = self._submit_after = self._peak_time = 0.0
 
     def step(self, tasks: int, workers: list[WorkerView], now: float) -> None:
-        """Take stock, and submit or cancel at most what one look at the cluster calls for."""
+        """Take stock, then cancel the spare jobs or submit a missing one."""
         self._note_workers(workers, now)
         self._ask_queue(now)
         wanted = min(self._file.workers, -(-tasks // self._file.threads))
-        self._release(wanted, now)
+        # The count of tasks is an estimate that wavers, and a place in the queue is precious.
+        if wanted >= self._peak or now - self._peak_time > _IDLE_SECONDS:
+            self._peak, self._peak_time = wanted, now
+        self._release(self._peak, now)
         self._submit(wanted, now)
 
     def describe(self) -> list[str]:

@@ -70,8 +70,10 @@ def test_jobs_follow_the_work():
     site.start_all()
     site.run(5)
     assert site.sizes() == [4, 4, 2]
-    site.run(1, tasks=3)
-    assert list(site.listed) == ["100"]  # waiting jobs go first, and at once
+    site.run(10, tasks=3)
+    assert site.sizes() == [4, 4, 2]  # a dip costs no place in the queue
+    site.run(30, tasks=3)
+    assert list(site.listed) == ["100"]  # waiting jobs go first
     site.run(60, tasks=0)
     assert list(site.listed) == ["100"]  # a busy job never goes
     site.run(60, tasks=0, busy=False)
