@@ -14,15 +14,17 @@ def _predictions(results: xr.DataTree, trait: str) -> pd.DataFrame:
     return predicted.to_pandas().T.dropna(how="all", axis=1)
 
 
-def candidate_table(results: xr.DataTree, trait: str, lowest: bool = False) -> pd.DataFrame:
+def candidate_table(
+    results: xr.DataTree, trait: str, lowest: bool = False, model: str | None = None
+) -> pd.DataFrame:
     """Every sample in order of aggregated rank, with its phenotype and each model's value.
 
-    The order is that of the experiment's `[consensus]`, or else by mean rank. With `lowest`, less
-    is better. The table is empty until a model has been fitted.
+    The order is that of `model` if one is named, else of the experiment's `[consensus]`, else by
+    mean rank. With `lowest`, less is better. The table is empty until a model has been fitted.
     """
     values = _predictions(results, trait)
-    label = consensus_label(results)
-    voters = values[[label]] if label in values else values
+    label = model or consensus_label(results)
+    voters = values[[label]] if model or label in values else values
     observed = part(results, "final")["observed"].sel(trait=trait).to_series()
     table = pd.concat([observed.rename("observed"), values], axis=1)
     if values.empty:

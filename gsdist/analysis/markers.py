@@ -9,24 +9,29 @@ from gsdist.analysis.parts import part
 
 
 def marker_map(results: xr.DataTree) -> pd.DataFrame:
-    """`chromosome` and `position` of the markers that cleaning kept; NaN where unknown."""
+    """`chromosome`, `position` and `counted_allele` of the markers kept; NaN where unknown."""
     training = part(results, "training")
-    chromosomes = pd.Series(training["chromosome"].to_numpy().astype(object), dtype=object)
-    positions = training["position"].to_numpy().astype(float)
-    table = pd.DataFrame(
-        {"chromosome": chromosomes.where(chromosomes != ""), "position": positions}
-    )
+    table = _table(training, ["chromosome", "position", "counted_allele"])
     return table.set_axis(training.indexes["marker"])
 
 
 def loci_table(results: xr.DataTree) -> pd.DataFrame:
-    """Every trait's loci, with the columns of `merge_loci`."""
-    loci = part(results, "loci").reset_coords()
-    table = pd.DataFrame({name: column.to_numpy() for name, column in loci.data_vars.items()})
-    table = table.astype(dict.fromkeys(["trait", "marker", "chromosome"], object))
-    table["chromosome"] = table["chromosome"].where(table["chromosome"] != "")
+    """Every trait's loci, with the columns of `merge_loci` and the lead's `counted_allele`."""
     columns = ["trait", "rank", "marker", "chromosome", "position", "start", "end", "frequency"]
-    return table[[*columns, "effect", "lead_frequency", "n_markers", "influential"]]
+    columns += ["effect", "lead_frequency", "n_markers", "influential"]
+    table = _table(part(results, "loci"), columns)
+    alleles = marker_map(results)["counted_allele"].reindex(table["marker"]).to_numpy()
+    table.insert(columns.index("effect"), "counted_allele", alleles)
+    return table
+
+
+def _table(group: xr.Dataset, names: list[str]) -> pd.DataFrame:
+    """The store's empty text becomes NaN."""
+    columns = {name: group[name].to_numpy() for name in names}
+    for name, values in columns.items():
+        if values.dtype.kind in "TUO":
+            columns[name] = np.where(values == "", np.array(np.nan, object), values.astype(object))
+    return pd.DataFrame(columns)
 
 
 def influential_markers(results: xr.DataTree) -> pd.DataFrame:
@@ -70,7 +75,8 @@ def allele_frequency_counts(results: xr.DataTree) -> pd.DataFrame:
     """
     final = part(results, "final")
     frequencies = part(results, "training")["minor_allele_frequency"].to_numpy()
-    edges = np.linspace(0, 0.5, 11)
+    # In a cross all frequencies are near a half, and the bins begin there.
+    edges = np.linspace(min(np.floor(20 * frequencies.min()) / 20, 0.45), 0.5, 11)
     bins = np.digitize(frequencies, edges[1:-1])
     inside = np.zeros((final.sizes["model"], len(frequencies)), np.int32)
     fitted = np.zeros(final.sizes["model"], np.int32)

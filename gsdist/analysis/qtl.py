@@ -5,7 +5,13 @@ import re
 import numpy as np
 import pandas as pd
 
-from gsdist.analysis.user_tables import TRAIT_COLUMNS, find_column, match_traits, numbers_in
+from gsdist.analysis.user_tables import (
+    TRAIT_COLUMNS,
+    as_name,
+    find_column,
+    match_traits,
+    numbers_in,
+)
 from gsdist.errors import UserError
 
 _CHROMOSOME = ("chromosome", "chrom", "chr", "linkagegroup", "lg")
@@ -59,12 +65,12 @@ def known_qtl(table: pd.DataFrame, traits: pd.Index, markers: pd.DataFrame) -> p
 def _text(column: pd.Series | None, index: pd.Index) -> pd.Series:
     if column is None:
         return pd.Series(None, index, dtype=object)
-    return column.map(lambda cell: str(cell).strip(), na_action="ignore").astype(object)
+    return column.map(as_name, na_action="ignore").astype(object)
 
 
 def _chromosome_key(name: object) -> str:
-    """`chr02`, `Chromosome 2` and a spreadsheet's `2.0` are all `2`."""
-    return re.sub(r"^(chromosome|chrom|chr)?[\s_]*0*(?=.)|\.0$", "", str(name).casefold())
+    """`chr02` and `Chromosome 2` are both `2`."""
+    return re.sub(r"^(chromosome|chrom|chr)?[\s_]*0*(?=.)", "", str(name).casefold())
 
 
 def match_qtl(loci: pd.DataFrame, qtl: pd.DataFrame) -> pd.DataFrame:

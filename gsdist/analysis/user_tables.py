@@ -16,6 +16,11 @@ def plain(name: object) -> str:
     return re.sub(r"[\W_]", "", str(name).casefold())
 
 
+def as_name(cell: object) -> str:
+    """A cell as text. A name such as 2021 comes from a spreadsheet as the number 2021.0."""
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
+
+
 def is_heritability(column: object) -> bool:
     return re.search(r"h[2²]|herit", plain(column)) is not None
 
@@ -38,7 +43,7 @@ def numbers_in(column: pd.Series) -> pd.Series:
 
 def match_traits(names: pd.Series, traits: pd.Index) -> pd.Series:
     """The trait that each name means, or NaN. `ypd.37c` means `YPD:37C` if nothing else could."""
-    names = names.astype(str).str.strip()
+    names = names.map(as_name)
     spellings = Counter(map(plain, traits))
     claimed = set(names)
     loose = {plain(t): t for t in traits if spellings[plain(t)] == 1 and t not in claimed}

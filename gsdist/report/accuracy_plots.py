@@ -6,6 +6,7 @@ import xarray as xr
 from matplotlib.lines import Line2D
 
 from gsdist import analysis
+from gsdist.report.blocks import fixed
 from gsdist.report.style import (
     BLUE,
     FAINT,
@@ -23,6 +24,7 @@ from gsdist.report.style import (
 )
 
 _MOST_DODGED = 72  # points that get a height of their own within their trait's row
+_MOST_COLOURED = 4  # models, where the points of a trait share one line
 
 
 @styled()
@@ -60,20 +62,25 @@ def plot_accuracy(results: xr.DataTree, score: str = "r2") -> Plot:
     offsets = np.linspace(-0.5, 0.5, n_models + 2)[1:-1] * dodged
     row_height = max(0.21, 0.1 * (n_models + 1) * dodged)
 
-    plot = Plot(WIDTH, 1.2 + 0.04 * n_models + row_height * n_traits)
+    plot = Plot(WIDTH, 1.2 + 0.04 * n_models * dodged + row_height * n_traits)
     axes = plot.subplots()
     for row in range(0, n_traits, 2):
         axes.axhspan(row - 0.5, row + 0.5, color=FAINT, linewidth=0, zorder=0)
+    named = list(means.columns if dodged else means.columns[:_MOST_COLOURED])
     handles = []
-    for number, (model, offset) in enumerate(zip(means, offsets, strict=True)):
+    for number, (model, offset) in enumerate(zip(named, offsets, strict=False)):
         rows, look = np.arange(n_traits) + offset, symbol(number)
         mean, spread = means[model], spreads[model]
         axes.hlines(rows, mean - spread, mean + spread, color=look["color"], linewidth=1)
         depth = 3 - number / n_models  # better models lie on top
         handles += axes.plot(mean, rows, linestyle="", markersize=5, zorder=depth, **look)
+    if others := n_models - len(named):
+        rest, rows = means.iloc[:, len(named) :], np.repeat(np.arange(n_traits), others)
+        handles += axes.plot(rest.to_numpy().ravel(), rows, "|", color=GREY, zorder=1)
+        named.append(rest.columns[0] if others == 1 else f"the other {others} models")
     name_rows(axes, means.index)
     axes.set_xlabel(f"Cross-validated {analysis.CHOICE_SCORES.get(score, score)}")
-    legend_above(plot, handles, means.columns)
+    legend_above(plot, handles, named)
     return plot
 
 
@@ -149,14 +156,14 @@ def plot_heritability_correlations(correlations: pd.DataFrame) -> Plot:
     """The bars of Ayat & Domaratzki's Figure 1, from `analysis.heritability_correlations`."""
     names = {"narrow_h2": "narrow-sense", "broad_h2": "broad-sense", "difference": "broad − narrow"}
     n_models, n_kinds = correlations.shape
-    plot = Plot(WIDTH, 1.1 + (0.12 + 0.15 * n_kinds) * n_models)
+    plot = Plot(WIDTH, 1.1 + (0.08 + 0.14 * n_kinds) * n_models)
     axes = plot.subplots()
     height, handles = 0.8 / n_kinds, []
     for number, (_, values) in enumerate(correlations.items()):
         rows = np.arange(n_models) + height * (number - (n_kinds - 1) / 2)
         look = {"color": symbol(number)["color"], "hatch": ("", "////", "....")[number]}
         handles.append(axes.barh(rows, values, height, edgecolor="white", linewidth=0, **look))
-        axes.bar_label(handles[-1], fmt="%.2f", padding=3, fontsize=8)
+        axes.bar_label(handles[-1], fmt=fixed(2), padding=3, fontsize=8)
     axes.axvline(0, color=INK, linewidth=0.8)
     axes.set_xlim(min(0, 1.15 * correlations.min(axis=None) - 0.08), 1.08)
     axes.set_xlabel("Correlation over traits of accuracy with heritability")

@@ -65,13 +65,16 @@ def accuracy(found: Findings) -> Section | None:
     means = found.accuracy[order]
     spreads = analysis.accuracy_spread(found.results, found.score).reindex_like(means)
     repeats = found.results["cv"].sizes["repeat"]
-    spread = f"Mean ± standard deviation over {repeats} repeats. " if repeats > 1 else ""
+    note = f"Mean ± standard deviation over {repeats} repeats. " if repeats > 1 else ""
+    if len(means) == 1:  # the scores are in the section above, but not their spread
+        table = Table("accuracy", found.score_name, means.T, note, fixed(3), spread=spreads.T)
+        return Section("accuracy", "Repeats", [table]) if repeats > 1 else None
     blocks: list[Block] = [
         Table(
             "accuracy",
             f"{found.score_name} by trait and model",
             means,
-            f"{spread}The best of each trait is bold.",
+            f"{note}The best of each trait is bold.",
             format=fixed(3),
             shade=means,
             bold=means.eq(means.max(axis=1), axis=0),
@@ -79,15 +82,15 @@ def accuracy(found: Findings) -> Section | None:
             links=found.links,
         )
     ]
-    if 1 < len(means) <= 2 * MOST_TRAIT_PAGES:
+    if len(means) <= 2 * MOST_TRAIT_PAGES:
         title = "Traits from the best predicted to the worst"
         blocks.append(
             Chart("accuracy", title, lambda: plots.plot_accuracy(found.results, found.score))
         )
-    return Section("accuracy", "Accuracy by trait", [*blocks, *_rank_tests("models", means)])
+    return Section("accuracy", "Accuracy", [*blocks, *_rank_tests("models", means)])
 
 
-def _rank_tests(name: str, scores: pd.DataFrame) -> Iterator[Block]:
+def _rank_tests(name: str, scores: pd.DataFrame, note: str = "") -> Iterator[Block]:
     n_traits, n_models = analysis.comparable(scores).shape
     if n_traits < _FEWEST_RANKED_TRAITS or n_models < 2:
         return
@@ -99,7 +102,7 @@ def _rank_tests(name: str, scores: pd.DataFrame) -> Iterator[Block]:
         lambda: plots.plot_critical_difference(test),
         f"The ranks {outcome} (Friedman's χ² = {test.statistic:.1f}, p = {test.p_value:.2g}). "
         "A thick bar joins those that Nemenyi's test cannot tell apart at the 5% level. "
-        "Both tests take the traits to be independent.",
+        f"Both tests take the traits to be independent. {note}",
     )
     pairs = test.nemenyi.mask(np.eye(n_models, dtype=bool)).rename_axis("model")
     yield Table(
@@ -109,6 +112,7 @@ def _rank_tests(name: str, scores: pd.DataFrame) -> Iterator[Block]:
         "Pairs that differ at the 5% level are bold.",
         format=p_value,
         bold=pairs < 0.05,
+        folded=n_models > 6,
     )
 
 
@@ -119,8 +123,8 @@ def published(found: Findings) -> Section | None:
     theirs = found.published[found.published.index.isin(ours.index)].dropna(how="all", axis=1)
     if theirs.empty:
         return None
-    theirs = theirs.rename(columns={name: f"{name} (published)" for name in found.accuracy})
-    both = pd.concat([ours[theirs.index], theirs], axis=1).rename_axis("trait")
+    starred, star = theirs.add_suffix("*"), "A star marks a published column."
+    both = pd.concat([ours[theirs.index], starred], axis=1).rename_axis("trait")
     spreads = analysis.accuracy_spread(found.results, found.score)[[found.best_model]]
     blocks: list[Block] = [
         Table(
@@ -140,21 +144,31 @@ def published(found: Findings) -> Section | None:
             "published",
             "Scores by trait",
             both,
-            "The best of each trait is bold.",
+            f"The best of each trait is bold. {star}",
             format=fixed(3),
             bold=both.eq(both.max(axis=1), axis=0),
             spread=spreads.reindex_like(both),
             links=found.links,
             folded=len(both) > 12,
         ),
-        *_rank_tests("published", found.accuracy.join(theirs, how="inner")),
     ]
+    if len(found.comparison) > 1:
+        blocks.append(
+            Table(
+                "published_summary_best",
+                "Our best model of each trait against each published column",
+                analysis.compare_published(found.accuracy.max(axis=1), theirs),
+                "Picking a model for each trait after the fact flatters it a little.",
+                folded=True,
+            )
+        )
+    blocks += _rank_tests("published", found.accuracy.join(starred, how="inner"), star)
     lead = (
         f"Your table has {len(theirs)} of the {count(len(ours), 'scored trait')}. Ours is the "
         f"{found.score_name} of {found.best_model}, the best model overall; check that the "
         "published figures are the same kind of score."
     )
-    return Section("published", "Published scores", blocks, lead)
+    return Section("published", "Published", blocks, lead)
 
 
 def heritability(found: Findings) -> Section | None:

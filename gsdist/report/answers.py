@@ -49,7 +49,7 @@ def verdict(comparison: pd.DataFrame) -> str:
     others = comparison.iloc[1:]
     rivals = others[others["contender"]]
     nearest = (rivals if len(rivals) else others).iloc[0]
-    gap = f"{nearest['behind']:.3f} ± {nearest['margin']:.3f}"
+    gap = f"{nearest['behind']:.3f}\u00a0±\u00a0{nearest['margin']:.3f}"
     if rivals.empty:
         return f"Its lead is clear: {nearest.name} is next, {gap} behind."
     return f"Its lead is not clear: {_listed(rivals.index)} may be as good (nearest gap {gap})."
@@ -62,7 +62,9 @@ def _which_model(found: Findings) -> Answer | None:
     n_traits = len(analysis.comparable(found.accuracy))
     score = f"{found.score_name} {fixed(3)(best['score'])}"
     if n_traits > 1:
-        details = [f"Mean {score} over {n_traits} traits, and best on {best['traits_won']}."]
+        details = [
+            f"Mean {score} over {n_traits} traits; the best on {best['traits_won']} of them."
+        ]
     else:
         details = [f"{score} in cross-validation."]
     details.append(verdict(found.comparison))
@@ -94,6 +96,11 @@ def _which_loci(found: Findings) -> Answer | None:
             f"chosen by {locus['frequency']:.0%}."
             for _, locus in loci.head(3).iterrows()
         ]
+    elif len(found.ranked) <= 3:
+        details = [
+            f"{trait}: {_listed((_place(locus) for _, locus in own.iterrows()), 3)}."
+            for trait, own in loci.groupby("trait", sort=False)
+        ]
     else:
         per_trait = loci["trait"].value_counts()
         details = [
@@ -119,9 +126,12 @@ def _which_candidates(found: Findings) -> Answer | None:
     table = found.candidates(traits[0])
     doubtful = [trait for trait in _unpredictable(found) if trait in traits]
     if len(found.traits) == 1:
-        headline = _listed(_best_samples(found, traits[0], 3))
+        headline, *followers = _best_samples(found, traits[0], 4)
         end = "lowest" if traits[0] in found.lowest else "highest"
-        details = [f"The {end} of {count(len(table), 'sample')} by aggregated rank."]
+        details = [f"The {end} of {len(table):,} by aggregated rank, then {_listed(followers)}."]
+        if better := found.better_than_aggregate(traits[0]):
+            own = analysis.candidate_table(found.results, traits[0], end == "lowest", better)
+            details.append(f"By the best model alone: {_listed(own.iloc[:3, 0])}.")
         if len(new := table[table.iloc[:, 1].isna()]):
             details.append(f"Of {len(new):,} without a phenotype: {_listed(new.iloc[:3, 0])}.")
     else:

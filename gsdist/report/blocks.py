@@ -13,6 +13,7 @@ from gsdist.report.style import Plot, styled
 
 Format = Callable[[Any], str]
 MISSING = "–"
+_LETTERS_ACROSS = 105
 
 
 def fixed(digits: int, sign: str = "") -> Format:
@@ -70,6 +71,7 @@ _COLUMNS: dict[str, tuple[str, Format | None]] = {
     "frequency": ("chosen by", percent),
     "lead_frequency": ("lead chosen by", percent),
     "effect": ("effect", lambda value: significant(value, "+")),
+    "counted_allele": ("allele", None),
     "n_markers": ("markers", None),
     "influential_loci": ("influential loci", position),
     "seconds": ("seconds", significant),
@@ -110,6 +112,13 @@ class Table:
     @property
     def labelled(self) -> bool:
         return self.frame.index.name is not None
+
+    @property
+    def wide(self) -> bool:
+        """Whether the headings, side by side, would be wider than the page."""
+        least = 13 if self.spread is not None else 7
+        letters = sum(max(len(str(name)), least) + 2 for name in self.frame.columns)
+        return self.format is not None and letters > _LETTERS_ACROSS
 
     def headings(self) -> list[Cell]:
         cells = [Cell(str(self.frame.index.name), False)] if self.labelled else []

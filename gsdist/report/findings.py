@@ -53,6 +53,7 @@ class Findings:
         self.interactions = analysis.interaction_table(results) if self.has("details") else None
         self.candidates = cache(self._candidates)
         self.agreement = cache(self._agreement)
+        self.comparison_for = cache(self._comparison_for)
 
         with _blaming(heritability, "heritability"):
             self.heritability = analysis.heritability_table(results, heritability)
@@ -77,6 +78,19 @@ class Findings:
 
     def influential(self, trait: str) -> pd.DataFrame:
         return self.loci[(self.loci["trait"] == trait) & self.loci["influential"]]
+
+    def better_than_aggregate(self, trait: str) -> str | None:
+        """The best model, if the aggregated ranking is clearly worse or has a member that is."""
+        comparison, label = self.comparison_for(trait), analysis.consensus_label(self.results)
+        if comparison.empty or comparison.index[0] not in self.candidates(trait).columns[2:]:
+            return None
+        contenders = comparison["contender"]
+        return None if contenders.get(label, contenders.all()) else comparison.index[0]
+
+    def _comparison_for(self, trait: str) -> pd.DataFrame:
+        if trait not in self.accuracy.index:
+            return pd.DataFrame()
+        return analysis.compare_models(self.results, self.score, trait)
 
     def _candidates(self, trait: str) -> pd.DataFrame:
         if not self.has("final") or trait not in self.results["final"].indexes["trait"]:

@@ -35,7 +35,7 @@ class Genome:
 
     def __init__(self, results: xr.DataTree) -> None:
         markers = analysis.marker_map(results)
-        placed = markers.notna().all(axis=1).to_numpy()
+        placed = markers[["chromosome", "position"]].notna().all(axis=1).to_numpy()
         spans = markers[placed].groupby("chromosome")["position"].agg(["min", "max", "size"])
         spans = spans.loc[sorted(spans.index, key=_natural)]
         lengths = spans["max"] - spans["min"]
@@ -75,15 +75,16 @@ class Genome:
         shading = PolyCollection(bands, facecolor=FAINT, transform=along_x, zorder=0)
         axes.add_collection(shading, autolim=False)
         axes.set(xlim=(-0.008, 1.008), xticks=[])
+        below = axes.get_xaxis_text1_transform(4)[0]
         room = -1.0  # where the last label ended
         for name, start, width in self._blocks:
             label = short(re.sub(r"(?i)^chr(om(osome)?)?[_ ]?0*(?=[\dIVXYMZW])", "", name), 12)
             middle, half = start + width / 2, 0.005 * len(label) + 0.002
             if middle - half > room and middle + half < 1.02:
-                axes.text(middle, -0.012, label, transform=along_x, ha="center", va="top")
+                axes.text(middle, 0, label, transform=below, ha="center", va="top")
                 room = middle + half
         title = "Chromosome" if self.mapped else "Markers in the study's order (it has no map)"
-        axes.set_xlabel(title, labelpad=16)
+        axes.set_xlabel(title, labelpad=18)
 
 
 def _natural(name: str) -> list[tuple[int, int | str]]:

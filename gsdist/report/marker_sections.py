@@ -93,6 +93,8 @@ def inside_models(found: Findings) -> Section | None:
         blocks.append(tau_table("rank_agreement", tau[tau.index], note))
     if found.has("details") and len(weights := analysis.stack_weights(found.results)):
         for number, (model, own) in enumerate(weights.groupby("model", sort=False), 1):
+            if own["weight"].nunique() == 1:
+                continue
             wide = own.pivot(index="trait", columns="member", values="weight")
             wide = wide.loc[own["trait"].unique(), own["member"].unique()]
             blocks.append(
@@ -123,7 +125,7 @@ def cleaning(found: Findings) -> Section:
         lead += f"{count(imputed, 'missing call')} were imputed {how}."
         if qc["masked_calls"]:
             lead += (
-                f" On {int(qc['masked_calls']):,} known calls that were hidden as a test, the error "
+                f" On {int(qc['masked_calls']):,} known calls, hidden as a test, the error "
                 f"was {float(qc['imputation_error']):.1%}; the commonest call would give "
                 f"{float(qc['commonest_call_error']):.1%}."
             )

@@ -2,7 +2,6 @@
 
 import os
 import re
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -88,21 +87,18 @@ def write_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    with warnings.catch_warnings():
-        # The browser draws the plots' text, with fonts for more scripts than Matplotlib's has.
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
-        page = templates.get_template("page.html").render(
-            title=Path(found.results.attrs["study"]).stem,
-            facts=_facts(found),
-            unfinished=unfinished,
-            answers=answers(found),
-            top=top,
-            before=before,
-            traits=trait_pages,
-            n_traits=len(found.traits),
-            after=after,
-            version=__version__,
-        )
+    page = templates.get_template("page.html").render(
+        title=Path(found.results.attrs["study"]).stem,
+        facts=_facts(found),
+        unfinished=unfinished,
+        answers=answers(found),
+        top=top,
+        before=before,
+        traits=trait_pages,
+        n_traits=len(found.traits),
+        after=after,
+        version=__version__,
+    )
     _write_whole(output, page)
 
     if export is not None:

@@ -67,7 +67,7 @@ def repeat(found: Findings) -> Section:
     }
     return Section(
         "repeat",
-        "Repeating this run",
+        "To repeat it",
         [
             Code("experiment.toml, with its defaults filled in", "\n".join(_toml(settings))),
             Code("The command, beside the study", "gsdist run experiment.toml -o results.zarr"),

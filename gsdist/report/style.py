@@ -1,6 +1,7 @@
 """What all plots share: colours, fonts, and labels that are never read as formulas."""
 
 import io
+import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -54,7 +55,10 @@ class Plot(Figure):
         super().__init__(figsize=(width, height), layout=layout)
 
     def savefig(self, fname: Any, **options: Any) -> None:  # type: ignore[override]
-        with styled():
+        with styled(), warnings.catch_warnings():
+            if options.get("format") == "svg" or str(fname).lower().endswith(".svg"):
+                # The viewer draws an SVG's text, with fonts for more scripts than Matplotlib's.
+                warnings.filterwarnings("ignore", "Glyph .* missing from")
             super().savefig(fname, **{"dpi": 200, **options})
 
     def _repr_svg_(self) -> str:

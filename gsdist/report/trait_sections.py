@@ -20,10 +20,9 @@ _FEWEST_LOCI = 5
 def trait_sections(found: Findings) -> Iterator[Section]:
     genome = Genome(found.results) if found.ranked else None
     for trait, anchor in found.links.items():
-        blocks = list(_candidates(found, trait))
-        lead = ""
-        if trait in found.accuracy.index:
-            comparison = analysis.compare_models(found.results, found.score, trait)
+        comparison = found.comparison_for(trait)
+        blocks, lead = list(_candidates(found, trait)), ""
+        if len(comparison):
             best, score = comparison.index[0], fixed(3)(comparison["score"].iloc[0])
             lead = (
                 f"The best model is {best}, with {found.score_name} {score}. {verdict(comparison)}"
@@ -55,6 +54,11 @@ def _candidates(found: Findings, trait: str) -> Iterator[Block]:
     )
     title = f"Top {min(_ENDS, len(table))} of {len(table):,} candidates"
     yield Table("candidates", title, table, note, format=write, shown=_ENDS, counted=False)
+    if better := found.better_than_aggregate(trait):
+        own = analysis.candidate_table(found.results, trait, trait in found.lowest, better)
+        title = f"Top {min(_ENDS, len(own))} by {better} alone"
+        note = f"A model that is clearly behind {better} has a say in the ranking above."
+        yield Table("", title, own.head(_ENDS), note, format=write, folded=True)
     if len(new := table[table.iloc[:, 1].isna()]) > 0:
         title = f"Top {min(_ENDS, len(new))} of the {len(new):,} without a phenotype"
         yield Table("", title, new.head(_ENDS), format=write, folded=True)
