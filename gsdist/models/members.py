@@ -7,12 +7,18 @@ from gsdist.models.designs import ScanDesign
 from gsdist.models.fixed import as_covariates, orthonormal
 from gsdist.models.panel import Panel, Rows
 from gsdist.models.products import MarkerMatrix, prepare_products
-from gsdist.models.screening import independent_tests, penalty_for_chance, solve_screened
-from gsdist.models.solver import Solution, solve
+from gsdist.models.screening import (
+    independent_tests,
+    penalty_for_chance,
+    solve_screened,
+    z_for_chance,
+)
+from gsdist.models.solver import Solution, gain_for_z, solve
 
 # Averaging forgives a member more false markers, and a looser fit, than a single model.
 CHANCE_MARKERS_PER_SAMPLE = 0.02
 TOLERANCE = 0.01
+_GENOME_WIDE_LEVEL = 0.01
 _DEAREST_FULL_SCAN = 3e5  # table look-ups
 
 
@@ -60,5 +66,11 @@ def ensemble_member(
     drawn = draw(len(y), fraction, replace, np.random.default_rng(seed))
     fixed = np.column_stack([np.ones(len(y)), as_covariates(covariates, len(y))])
     target = np.asarray(y, dtype=np.float64)[drawn]
+    if penalty is None:
+        # The z that a member expects of a marker that is just significant on all samples. So
+        # "chosen by half the members" means significant genome-wide, on any panel.
+        share = len(drawn) / len(y)
+        z = share * z_for_chance(_GENOME_WIDE_LEVEL, independent_tests(panel))
+        penalty = gain_for_z(z + (1 if replace else 1 - share))
     _, found, _ = fit_member(panel.take(rows).take(drawn), target, fixed[drawn], penalty, max_iter)
     return found.active, found.weights
