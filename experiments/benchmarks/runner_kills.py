@@ -18,7 +18,7 @@ import xarray as xr
 
 import gsdist
 
-KILLS, LONGEST_LIFE = 20, 10.0
+KILLS, LONGEST_LIFE = 20, 12.0
 EXPERIMENT = """
 study = "study.zarr"
 [models.gblup]
@@ -35,15 +35,15 @@ bootstraps = {bootstraps}
 
 
 def start(folder, output, size):
-    (folder / "e.toml").write_text(EXPERIMENT.format(repeats=2 * size, bootstraps=20 * size))
+    (folder / "e.toml").write_text(EXPERIMENT.format(repeats=size, bootstraps=20 * size))
     command = [sys.executable, "-m", "gsdist", "run", "e.toml", "-o", output, "--workers", "2"]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    return subprocess.Popen(command, cwd=folder, start_new_session=True, **quiet)
+    return subprocess.Popen(command, cwd=folder, process_group=0, **quiet)
 
 
 def main(folder):
     gsdist.simulate(folder / "study.zarr", samples=400, markers=2000, traits=4, missing=0.01)
-    chance, kills, size = random.Random(0), 0, 2
+    chance, kills, size, done = random.Random(0), 0, 2, 0
     while kills < KILLS:
         size += 1
         life = chance.uniform(0.5, LONGEST_LIFE)
@@ -58,6 +58,7 @@ def main(folder):
                 state = gsdist.status(folder / "broken.zarr")
                 done, total = state.count("done"), state.count("total")
                 print(f"kill {kills:2} after {life:4.1f} s: {done:,} of {total:,} fits saved")
+    assert done, "No run lived long enough to save a fit. Try again on an idle machine."
     for output in ("broken.zarr", "unbroken.zarr"):
         assert start(folder, output, size).wait() == 0
     broken, unbroken = (gsdist.open_results(folder / f"{n}.zarr") for n in ("broken", "unbroken"))

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from gsdist.cluster import Capacity
 from gsdist.errors import UserError
 from gsdist.experiment.consensus import INNER_FOLDS
@@ -15,6 +17,10 @@ _IDLE_WORKER_BYTES = 300e6  # Python, its libraries and compiled code
 
 def gigabytes(count: float) -> str:
     return f"{count / 1e9:,.1f} GB"
+
+
+def _rough(number: float) -> str:
+    return np.format_float_positional(number, 2, fractional=False, trim="-")
 
 
 class Costs:
@@ -109,7 +115,7 @@ class Estimate:
             *([self.job_script] if self.job_script else []),
             f"{sum(self.fits.values()):,} fits{done}:",
             *(f"{count:>12,} {PARTS[group]} fits" for group, count in self.fits.items()),
-            f"Estimated time: {self.core_hours:,.3f} core-hours, or {minutes:,.1f} minutes "
+            f"Estimated time: {_rough(self.core_hours)} core-hours, or {_rough(minutes)} minutes "
             f"on {self.capacity.slots} {'cores' if self.capacity.slots > 1 else 'core'}",
             f"Estimated memory per worker: {gigabytes(self.memory_per_worker)} "
             f"of {gigabytes(self.capacity.memory_per_worker)}",

@@ -16,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from gsdist.data.files import text_source
+from gsdist.data import read_text
 from gsdist.errors import UserError
 from gsdist.experiment.variables import CONSENSUS
 
@@ -183,7 +183,7 @@ def _explain(problem: Mapping[str, Any]) -> str:
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
-    text = "".join(text_source(path)(None)).replace("\N{NO-BREAK SPACE}", " ")
+    text = read_text(path).replace("\N{NO-BREAK SPACE}", " ")
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:

@@ -1,0 +1,84 @@
+"""The runner at its small and large ends, as whole commands.
+
+python experiments/benchmarks/runner_limits.py [demo] [tiny] [refusal] [growth] [predict]
+"""
+
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+GSDIST = [sys.executable, "-m", "gsdist"]
+MODELS = "[models.gblup]\n[models.basis_rvm]\n[cv]\nfolds = 5\n"
+
+
+def timed(title, arguments, status=0, **options):
+    started = time.perf_counter()
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([*GSDIST, *arguments.split()], **quiet, **options) as process:
+        _, result, usage = os.wait4(process.pid, 0)
+    assert os.waitstatus_to_exitcode(result) == status, arguments
+    if title:
+        seconds, gigabytes = time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e9
+        print(f"{title:<52}{seconds:7.1f} s {gigabytes:6.2f} GB", flush=True)
+
+
+def setup(name, samples, markers, traits=1, experiment=MODELS):
+    """A study and its experiment file. Gives the arguments that run it."""
+    timed("", f"simulate -o {name}.zarr --samples {samples} --markers {markers} --traits {traits}")
+    Path(f"{name}.toml").write_text(f'study = "{name}.zarr"\n{experiment}')
+    return f"run {name}.toml -o {name}-results"
+
+
+def demo():
+    with tempfile.TemporaryDirectory() as empty:
+        caches = {"NUMBA_CACHE_DIR": empty, "MPLCONFIGDIR": empty}
+        timed("demo, first run", "demo -o first", env=os.environ | caches)
+        timed("demo, compiled", "demo -o second", env=os.environ | caches)
+
+
+def tiny():
+    run = setup("tiny", 100, 500)
+    default = setup("default", 100, 500, experiment="[cv]\nfolds = 5")
+    timed("", f"{run}0")
+    timed("", f"{default}0")
+    timed("100 x 500, gblup and basis_rvm", f"{run}1")
+    timed("100 x 500, gblup and basis_rvm, --workers 2", f"{run}2 --workers 2")
+    timed("100 x 500, default models", f"{default}1")
+
+
+def refusal():
+    run = setup("large", 30_000, 2000, experiment="[models.rkhs]")
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_AS, (4 * 10**9, 4 * 10**9))
+
+    timed("30,000 x 2,000, rkhs, refused under 4 GB", run, status=1, preexec_fn=cap)
+
+
+def growth():
+    for traits in (100, 1000):
+        timed(f"300 x 2,000, {traits:,} traits", setup(f"t{traits}", 300, 2000, traits))
+    for bootstraps in (400, 4000):
+        run = setup(f"b{bootstraps}", 1000, 10_000, 2, f"[markers]\nbootstraps = {bootstraps}")
+        timed(f"1,000 x 10,000, 2 traits, {bootstraps:,} bootstraps", run)
+
+
+def predict():
+    timed("", setup("training", 1000, 10_000, experiment=""))
+    timed("", "simulate -o candidates.zarr --samples 100000 --markers 10000 --traits 1 --seed 1")
+    timed(
+        "predict 100,000 x 10,000, auto and gblup",
+        "predict training-results candidates.zarr -o r.csv",
+    )
+
+
+if __name__ == "__main__":
+    checks = {check.__name__: check for check in (demo, tiny, refusal, growth, predict)}
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        for name in sys.argv[1:] or checks:
+            checks[name]()
