@@ -16,7 +16,8 @@ Sparse = tuple[np.ndarray, np.ndarray]
 """Some markers, and their effects."""
 
 _PATIENCE = 6
-_CLEARLY_WORSE = 1.01
+_CLEARLY_WORSE = 0.01
+_CLEARLY_WORSE_SAMPLES = 10  # with many samples, a smaller rise is clear: the error of this many
 
 
 class MarkerDesign(ScanDesign):
@@ -69,16 +70,19 @@ def split(X: Rows, y: np.ndarray, fixed: np.ndarray, seed: int | None) -> list[I
     return [InnerFold(X, y, fixed, *places) for places in inner_folds(len(y), seed)]
 
 
-def best_step(errors: Iterable[float], patience: int = _PATIENCE) -> tuple[int, float]:
+def best_step(
+    errors: Iterable[float], samples: int, patience: int = _PATIENCE
+) -> tuple[int, float]:
     """The step of least error, and that error.
 
     Paths run from simple models to dear ones, so one is left once it has clearly turned upwards.
     """
     best, least = 0, np.inf
+    worse = 1 + min(_CLEARLY_WORSE, _CLEARLY_WORSE_SAMPLES / samples)
     for step, error in enumerate(errors):
         if error < least:
             best, least = step, error
-        elif step - best >= patience and error >= _CLEARLY_WORSE * least:
+        elif step - best >= patience and error >= worse * least:
             break
     return best, least
 

@@ -93,5 +93,5 @@ class ElasticNet(Additive):
         # The noise that a penalty must outweigh goes as 1/√n, and inner folds have fewer samples.
         in_folds = np.multiply(alphas, np.sqrt(len(folds) / (len(folds) - 1)))
         paths = (f.errors(map(self._descent(f.design, l1_ratio).solve, in_folds)) for f in folds)
-        step, error = best_step(summed(paths))
+        step, error = best_step(summed(paths), len(design.t))
         return error, float(alphas[step]), l1_ratio

@@ -13,7 +13,7 @@ from gsdist.models.settings import Count, Whole
 from gsdist.models.tuning import inner_folds
 
 _PATIENCE = 4
-_EXHAUSTED = 1e-8  # of the markers' total variance: a shorter component is rounding error
+_EXHAUSTED = 1e-7  # of the markers' total variance: a shorter component is rounding error
 
 
 def _on_marker_side(samples: int, markers: int) -> bool:
@@ -119,7 +119,7 @@ class PLS(Additive):
         if components is None:
             folds = [_Fit(design, train) for train, _ in inner_folds(len(y), self.random_state)]
             errors = islice(_grow(design, folds), self.max_components)
-            components = best_step(errors, _PATIENCE)[0] + 1
+            components = best_step(errors, len(y), _PATIENCE)[0] + 1
         fit = _Fit(design, np.arange(len(y)))
         list(islice(_grow(design, [fit]), components))
         effects = np.where(design.squares > 0, design.bases.product(fit.dual), 0)

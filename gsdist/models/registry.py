@@ -58,8 +58,7 @@ def _build_scikit(model: Scikit, kind: str, params: dict[str, Any], seed: int) -
     for name, value in params.items():
         if name not in known:
             raise _unknown(f"setting of {kind}", name, known)
-        several = isinstance(value, list) and value
-        if several and (isinstance(value[0], list) or model.problem_with(name, value)):
+        if model.are_choices(name, value):
             grid[name] = value
         for one in grid.get(name, [value]):
             if problem := model.problem_with(name, one):

@@ -68,14 +68,20 @@ class Scikit(Model):
     def problem_with(self, name: str, value: Any) -> str | None:
         """Why the regressor cannot take this value, as far as it can tell before a fit."""
         regressor = self._construct({name: value})
-        if not hasattr(regressor, "_parameter_constraints"):
-            several = isinstance(self.regressor_settings()[name], list | tuple)
-            return "it takes one value" if isinstance(value, list) and not several else None
         try:
-            regressor._validate_params()
+            if hasattr(regressor, "_parameter_constraints"):
+                regressor._validate_params()
         except ValueError as error:
             return str(error)
         return None
+
+    def are_choices(self, name: str, value: Any) -> bool:
+        """Whether `value` lists values to tune, rather than being one value that is a list."""
+        if not isinstance(value, list) or not value:
+            return False
+        if isinstance(self.regressor_settings()[name], list | tuple):
+            return isinstance(value[0], list)
+        return bool(self.problem_with(name, value)) or not self.problem_with(name, value[0])
 
     def memory_bytes(self, samples: int, markers: int) -> float:
         return 18.0 * samples * markers
@@ -149,11 +155,24 @@ class _Trees(_Named):
     def memory_bytes(self, samples: int, markers: int) -> float:
         return 6.0 * samples * markers + 1e4 * samples
 
+    def seconds(self, samples: int, markers: int) -> float:
+        return 7e-5 * samples * markers**0.5
+
+    def _defaults(self, markers: int) -> dict[str, Any]:
+        # Breiman's third of the markers is slow on a dense panel, where each has many proxies.
+        tried = np.ceil(min(markers / 3, 4 * np.sqrt(markers)))
+        return {"n_estimators": 300, "max_features": int(tried), "min_samples_leaf": 5}
+
     def _features(self, X: Rows) -> np.ndarray:
         return np.asfortranarray(X.values).astype(np.float32)  # a split reads one marker at a time
 
+    def _mean(self, X: Rows, fixed: np.ndarray) -> np.ndarray:
+        return super()._mean(X, fixed) * self.unit_
+
     def _fit(self, X: Rows, y: np.ndarray, fixed: np.ndarray) -> None:
-        super()._fit(X, y, fixed)
+        # A tree takes a variance below 2e-16 for none, so a trait in tiny units would get no split.
+        self.unit_ = y.std() if 0 < y.std() < 1e-4 else 1.0
+        super()._fit(X, y / self.unit_, fixed)
         self.size_ = int(np.count_nonzero(self.estimator_.feature_importances_))
         self.n_iter_ = len(self.estimator_)
 
@@ -163,11 +182,6 @@ class RandomForest(_Trees):
 
     estimator = "sklearn.ensemble.RandomForestRegressor"
 
-    def _defaults(self, markers: int) -> dict[str, Any]:
-        # Breiman's third of the markers is slow on a dense panel, where each has many proxies.
-        tried = np.ceil(min(markers / 3, 4 * np.sqrt(markers)))
-        return {"n_estimators": 300, "max_features": int(tried), "min_samples_leaf": 5}
-
 
 class GradientBoosting(_Trees):
     """Stochastic gradient boosting of small trees (Friedman 2002)."""
@@ -175,14 +189,8 @@ class GradientBoosting(_Trees):
     estimator = "sklearn.ensemble.GradientBoostingRegressor"
 
     def _defaults(self, markers: int) -> dict[str, Any]:
-        return {
-            "n_estimators": 500,
-            "learning_rate": 0.025,
-            "max_depth": 5,
-            "max_features": "sqrt",
-            "min_samples_leaf": 10,
-            "subsample": 0.7,
-        }
+        boosting = {"learning_rate": 0.03, "max_depth": 5, "subsample": 0.6}
+        return super()._defaults(markers) | boosting
 
 
 class SVR(_Named):

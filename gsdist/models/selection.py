@@ -7,6 +7,7 @@ import numpy as np
 
 from gsdist.models.additive import MarkerDesign, Sparse, best_step, split, summed
 from gsdist.models.base import Details
+from gsdist.models.distances import column_products
 from gsdist.models.fixed import project_out
 from gsdist.models.panel import Panel, Rows
 from gsdist.models.posterior import FewBases
@@ -15,6 +16,7 @@ from gsdist.models.screening import squared_scores
 
 _COLLINEAR = 1e-7  # the share of a marker that those in the model must leave unexplained
 _PERFECT_FIT = 1e-12
+_MOST_IN_GRAM = 2500  # markers: each fold holds their XᵀX
 
 
 class Forward:
@@ -28,7 +30,12 @@ class Forward:
         self.residual_squares = float(design.t @ design.t)
         self._squares, self._targets = design.squares.copy(), design.targets.copy()
         self._weights = np.empty(0)
-        self._basis = np.empty((0, len(design.t)))  # orthonormal rows, with room to grow
+        samples, markers = design.X.shape
+        self._tall = samples > markers
+        few_calls = self._tall and markers <= _MOST_IN_GRAM and design.X.panel.levels
+        self._gram = column_products(design.X.values) if few_calls else None
+        # Orthonormal rows, with room to grow; if that is shorter, their products with all markers.
+        self._basis = np.empty((0, min(samples, markers)))
         self._root = np.empty((0, 0))  # the basis in terms of the markers: a lower triangle
 
     @property
@@ -57,13 +64,10 @@ class Forward:
         if size == len(self._basis):
             self._basis = np.pad(self._basis, ((0, size + 16), (0, 0)))
             self._root = np.pad(self._root, (0, size + 16))
-        column = project_out(design.fixed_basis, design.bases.column(marker))
-        overlaps = self._basis[:size] @ column
-        column -= overlaps @ self._basis[:size]
-        length = np.linalg.norm(column)
-        self._basis[size] = column / length
+        length = np.sqrt(self._squares[marker])
+        overlaps, products = self._extend_basis(marker, length)
         self._root[size, : size + 1] = np.append(-overlaps @ self.root, 1) / length
-        products, weight = design.bases.product(self._basis[size]), self._basis[size] @ design.t
+        weight = self._targets[marker] / length
         self._targets -= weight * products
         self._squares -= products**2
         self._squares *= self._squares > _COLLINEAR * design.squares
@@ -74,6 +78,18 @@ class Forward:
             np.append(self._weights, weight),
         )
         return True
+
+    def _extend_basis(self, marker: int, length: float) -> tuple[np.ndarray, np.ndarray]:
+        """The marker's overlaps with the basis, and all markers' with the vector that it adds."""
+        design, size = self.design, len(self.markers)
+        if self._gram is not None:
+            row = self._gram[marker] - design.on_fixed @ design.on_fixed[marker]
+        else:
+            row = project_out(design.fixed_basis, design.bases.column(marker))
+            row = design.bases.product(row) if self._tall else row
+        overlaps = self._basis[:size, marker] if self._tall else self._basis[:size] @ row
+        self._basis[size] = row = (row - overlaps @ self._basis[:size]) / length
+        return overlaps, row if self._tall else design.bases.product(row)
 
 
 class SelectedMarkers(FewBases):
@@ -100,7 +116,10 @@ class SelectedMarkers(FewBases):
         prepare_products(panel)
 
     def seconds(self, samples: int, markers: int) -> float:
-        return 0.01 + 5e-9 * samples * markers
+        return 0.01 + 2e-8 * samples * markers
+
+    def memory_bytes(self, samples: int, markers: int) -> float:
+        return 2.0 * samples * markers + 50.0 * min(samples, markers, _MOST_IN_GRAM) ** 2
 
     def details(self) -> Details:
         chosen = np.isin(np.arange(self.n_features_in_), self.selected_)
@@ -116,7 +135,8 @@ class SelectedMarkers(FewBases):
 
     def _fit(self, X: Rows, y: np.ndarray, fixed: np.ndarray) -> None:
         stops, folds = self._stops(*X.shape), split(X, y, fixed, self.random_state)
-        step, error = best_step(summed(f.errors(self._path(f.design, stops)) for f in folds))
+        paths = (fold.errors(self._path(fold.design, stops)) for fold in folds)
+        step, error = best_step(summed(paths), len(y))
         search = Forward(MarkerDesign(X, y, fixed))
         self.selected_, effects = self._select(search, stops[step])
         self._record(stops[step])

@@ -58,7 +58,8 @@ class Tuned:
 
     def details(self) -> Details:
         chosen = self.choices[self.best_].items()
-        tuned: Details = {f"tuned_{name}": ((), np.array(value)) for name, value in chosen}
+        scalars = {name: value if np.isscalar(value) else str(value) for name, value in chosen}
+        tuned: Details = {f"tuned_{name}": ((), np.array(value)) for name, value in scalars.items()}
         return self.models[self.best_].details() | tuned
 
     def state(self) -> State | None:
