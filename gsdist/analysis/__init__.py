@@ -17,10 +17,11 @@ from gsdist.analysis.loci import INFLUENTIAL, marker_votes, merge_loci
 from gsdist.analysis.markers import (
     allele_frequency_counts,
     cleaning_table,
-    influential_markers,
     interaction_table,
+    loci_are_saturated,
     loci_table,
     marker_map,
+    marker_ranking,
 )
 from gsdist.analysis.parts import (
     consensus_label,
@@ -54,12 +55,13 @@ __all__ = [
     "friedman_nemenyi",
     "heritability_correlations",
     "heritability_table",
-    "influential_markers",
     "interaction_table",
     "kendall_matrix",
     "known_qtl",
+    "loci_are_saturated",
     "loci_table",
     "marker_map",
+    "marker_ranking",
     "marker_votes",
     "match_qtl",
     "merge_loci",

@@ -11,7 +11,7 @@ from gsdist.analysis.ranking import consensus, kendall_matrix
 def _predictions(results: xr.DataTree, trait: str) -> pd.DataFrame:
     """Sample by model, for the models that are fitted."""
     predicted = part(results, "final")["predicted"].sel(trait=trait)
-    return predicted.to_pandas().T.dropna(how="all", axis=1)
+    return pd.DataFrame(predicted.to_pandas()).T.dropna(how="all", axis=1)
 
 
 def candidate_table(

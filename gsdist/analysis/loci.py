@@ -83,7 +83,7 @@ def merge_loci(
     places = np.zeros(len(clumps), int)
     if phenotype is not None and clumps:
         candidates = [chosen[clump] for clump in clumps[:_MAX_FITTED]]
-        n_strong = np.count_nonzero(n_voters >= _BACKGROUND * len(members))
+        n_strong = int(np.sum(n_voters >= _BACKGROUND * len(members)))
         places[:_MAX_FITTED] = _best_fits(dosage, candidates, n_strong, phenotype, covariates)
 
     rows = []

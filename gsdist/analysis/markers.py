@@ -34,18 +34,32 @@ def _table(group: xr.Dataset, names: list[str]) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def influential_markers(results: xr.DataTree) -> pd.DataFrame:
-    """The single markers that at least half of the members chose: Ayat & Domaratzki's rule."""
-    ranking = part(results, "markers")
-    frequency = ranking["frequency"].to_numpy()
-    trait, marker = np.nonzero(frequency >= INFLUENTIAL)
-    order = np.lexsort((-frequency[trait, marker], trait))
-    trait, marker = trait[order], marker[order]
-    table = marker_map(results).iloc[marker].reset_index()
-    table.insert(0, "trait", ranking.indexes["trait"][trait])
-    return table.assign(
-        frequency=frequency[trait, marker], effect=ranking["effect"].to_numpy()[trait, marker]
-    )
+def marker_ranking(results: xr.DataTree, top: int = 100) -> pd.DataFrame:
+    """Each trait's `top` single markers by frequency, and any more that are `influential`.
+
+    That is Ayat & Domaratzki's ranking. It can stand in for `loci_table` in `match_qtl`.
+    """
+    ranking, markers = part(results, "markers"), marker_map(results).reset_index()
+    tables = {}
+    for trait, frequency, effect in zip(
+        ranking.indexes["trait"],
+        np.nan_to_num(ranking["frequency"].to_numpy()),
+        ranking["effect"].to_numpy(),
+        strict=True,
+    ):
+        chosen = np.flatnonzero(frequency)
+        chosen = chosen[np.lexsort((-np.abs(effect[chosen]), -frequency[chosen]))]
+        chosen = chosen[: max(top, int(np.sum(frequency >= INFLUENTIAL)))]
+        table = markers.iloc[chosen].assign(frequency=frequency[chosen], effect=effect[chosen])
+        tables[trait] = table.set_axis(np.arange(1, len(chosen) + 1))
+    table = pd.concat(tables, names=["trait", "rank"]).reset_index()
+    return table.assign(influential=table["frequency"] >= INFLUENTIAL)
+
+
+def loci_are_saturated(results: xr.DataTree) -> bool:
+    """Whether members keep so many markers, as with `penalty = 0`, that most loci pass the rule."""
+    kept = part(results, "markers")["frequency"].to_pandas().sum(axis=1).median()
+    return bool(kept > 30 and part(results, "loci")["influential"].to_numpy().mean() > 0.25)
 
 
 def interaction_table(results: xr.DataTree, top: int = 10) -> pd.DataFrame:

@@ -1,6 +1,5 @@
 """The groups of a result store, and how much of each is done."""
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -61,10 +60,10 @@ def time_by_model(fits: pd.DataFrame) -> pd.DataFrame:
             seconds=("seconds", "sum"),
             median_seconds=("seconds", "median"),
             median_size=("size", "median"),
-            unconverged=("unconverged", "sum"),
+            unconverged=("unconverged", lambda flags: flags.sum(min_count=1)),
         )
     )
-    return table.astype({"unconverged": np.int64}).sort_values("seconds", ascending=False)
+    return table.sort_values("seconds", ascending=False)
 
 
 def time_by_worker(fits: pd.DataFrame) -> pd.DataFrame:

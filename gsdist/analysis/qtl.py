@@ -55,11 +55,22 @@ def known_qtl(table: pd.DataFrame, traits: pd.Index, markers: pd.DataFrame) -> p
             f"no QTL can be placed from the columns {list(table.columns)}: the study has {where}. "
             "Give chromosome and peak (left and right are optional), or marker"
         )
+    _check_units(qtl.loc[placed, list(_POSITIONS)].max(axis=1), markers["position"].max())
     qtl["chromosome"] = keys.map(ours).astype(object).where(placed, qtl["chromosome"])
     at_marker = markers.loc[qtl.loc[named, "marker"]]
     qtl.loc[named, "chromosome"] = at_marker["chromosome"].to_numpy()
     qtl.loc[named, "peak"] = at_marker["position"].to_numpy(float)
     return qtl.reset_index(drop=True)
+
+
+def _check_units(positions: pd.Series, longest: float) -> None:
+    """Mb or cM against bp would match nothing, and look like a finding."""
+    furthest = positions.max()
+    if furthest > 100 * longest or (furthest < 1000 and longest > 1e5):
+        raise UserError(
+            f"its positions reach {furthest:,.10g}, and the study's {longest:,.10g}: "
+            "give them in the unit of the study's map"
+        )
 
 
 def _text(column: pd.Series | None, index: pd.Index) -> pd.Series:
@@ -80,7 +91,7 @@ def match_qtl(loci: pd.DataFrame, qtl: pd.DataFrame) -> pd.DataFrame:
     is in a locus's interval. It is `exact` if a lead marker is its peak.
     """
     top = loci[loci["rank"] <= loci["trait"].map(qtl["trait"].value_counts()).astype(float)]
-    top = top[["trait", "rank", "marker", "chromosome", "position", "start", "end"]]
+    top = top.reindex(columns=["trait", "rank", "marker", "chromosome", "position", "start", "end"])
     pairs = (
         qtl.astype({"trait": object})
         .reset_index(names="qtl")

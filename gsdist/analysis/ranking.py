@@ -58,7 +58,9 @@ def _voters(values: np.ndarray, weights: ArrayLike | None) -> tuple[np.ndarray, 
     """The models that have values and weight, and their weights scaled to a sum of 1."""
     shares = np.ones(len(values)) if weights is None else np.asarray(weights, float)
     if shares.shape != (len(values),) or not (np.isfinite(shares) & (shares >= 0)).all():
-        raise UserError(f"give {len(values)} weights, one per model, none negative: got {weights}")
+        raise UserError(
+            f"give {len(values)} weights, one per model, none negative: got {weights!r}"
+        )
     votes = np.isfinite(values).any(axis=1) & (shares > 0)
     if not votes.any():
         raise UserError("nothing to rank by: no model has both values and a weight above zero")

@@ -207,7 +207,7 @@ def plot_observed_predicted(
     axes.axline((middle, middle), slope=1, color=GREY, linewidth=1)
     size = np.clip(130 / np.sqrt(len(observed)), 2, 5.5)
     look = {"markersize": size, "markeredgewidth": 0, "alpha": 0.45, "rasterized": True}
-    axes.plot(predicted, observed, "o", color=BLUE, **look)  # type: ignore[arg-type]
+    axes.plot(predicted, observed, "o", color=BLUE, **look)
     axes.locator_params(nbins=4)
     adjusted = "" if cv.attrs["scored"] == "phenotype" else ", less the covariates' effects"
     axes.set(xlabel=f"Predicted by {short(model, 30)}", ylabel=f"Observed{adjusted}")

@@ -87,9 +87,9 @@ def _which_loci(found: Findings) -> Answer | None:
     if not found.ranked:
         return None
     loci = found.loci[found.loci["influential"]]
-    headline = count(len(loci), "influential locus", "influential loci")
+    headline = count(len(loci), f"influential {found.unit}", f"influential {found.units}")
     if loci.empty:
-        headline, details = "No influential locus", ["Half of the members agree on none."]
+        headline, details = f"No influential {found.unit}", ["Half of the members agree on none."]
     elif len(found.ranked) == 1:
         details = [
             f"{_place(locus)} {'raises' if locus['effect'] > 0 else 'lowers'} the trait; "
@@ -109,7 +109,7 @@ def _which_loci(found: Findings) -> Answer | None:
         ]
     if found.qtl is not None:
         details.append(
-            f"The top loci find {found.qtl['found'].sum()} of {len(found.qtl)} known QTL."
+            f"The top {found.units} find {found.qtl['found'].sum()} of {len(found.qtl)} known QTL."
         )
     return Answer("Which loci matter?", headline, details, "loci")
 
@@ -155,8 +155,8 @@ def answers_by_trait(found: Findings) -> Table:
             row |= {"best model": scores.idxmax(), found.score: scores.max()}
         if trait in found.ranked:
             loci = found.influential(trait)
-            row["influential_loci"] = len(loci)
-            row["first locus"] = _place(loci.iloc[0]) if len(loci) else None
+            row[f"influential_{found.units}"] = len(loci)
+            row[f"first {found.unit}"] = _place(loci.iloc[0]) if len(loci) else None
         if best := _best_samples(found, trait, 3):
             lowest = " (lowest)" if trait in found.lowest else ""
             row["top candidates"] = (

@@ -74,10 +74,11 @@ _COLUMNS: dict[str, tuple[str, Format | None]] = {
     "counted_allele": ("allele", None),
     "n_markers": ("markers", None),
     "influential_loci": ("influential loci", position),
+    "influential_markers": ("influential markers", position),
     "seconds": ("seconds", significant),
     "median_seconds": ("median seconds", significant),
-    "median_size": ("median size", position),
-    "unconverged": ("not converged", None),
+    "median_size": ("median terms kept", position),
+    "unconverged": ("not converged", position),
     "worst_gap": ("worst gap", fixed(3, "+")),
     "best_gap": ("best gap", fixed(3, "+")),
 }

@@ -46,8 +46,13 @@ class Findings:
             self.accuracy = analysis.accuracy_table(results, score).dropna(how="all")
             self.comparison = analysis.compare_models(results, score)
         self.ranked: list[str] = []  # the traits whose loci are known
+        # Where loci say nothing, single markers take their place throughout the page.
+        self.saturated = self.has("loci") and analysis.loci_are_saturated(results)
+        self.unit, self.units = ("marker", "markers") if self.saturated else ("locus", "loci")
         if self.has("loci"):
-            self.loci = analysis.loci_table(results)
+            self.loci = (analysis.marker_ranking if self.saturated else analysis.loci_table)(
+                results
+            )
             finished = results["markers"]["done"].all("bootstrap").to_series()
             self.ranked = list(finished.index[finished])
         self.interactions = analysis.interaction_table(results) if self.has("details") else None

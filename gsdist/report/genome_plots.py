@@ -26,7 +26,9 @@ from gsdist.report.style import (
 )
 
 _LEAST_DRAWN = 0.05  # rarer choices would only thicken the axis
-_SIGNS = ((1, "^", BLUE, "raises the trait"), (-1, "v", RED, "lowers it"))
+_MOST_OUTLINED = 30
+_MOST_STEMS = 1500
+_SIGNS = ((1, "^", BLUE, "raises the trait"), (-1, "v", RED, "lowers the trait"))
 _UNPLACED = "unplaced"
 
 
@@ -114,21 +116,24 @@ def draw_trait(
 
     signed = votes["frequency"].to_numpy() * np.sign(votes["effect"].to_numpy())
     drawn = np.flatnonzero(np.abs(signed) >= _LEAST_DRAWN)
+    drawn = drawn[np.argsort(-np.abs(signed[drawn]))[:_MOST_STEMS]]
     # All stems are one line with gaps, which is many times smaller and quicker than a line each.
     stems = np.repeat(genome.markers.to_numpy()[drawn], 3), np.outer(signed[drawn], [0, 1, np.nan])
     handles = axes.plot(stems[0], stems[1].ravel(), color=INK, linewidth=0.7, alpha=0.6)
-    names = ["one marker"]
+    names = ["a single marker"]
 
-    loci = loci[loci["frequency"] >= _LEAST_DRAWN]
+    leading = loci["rank"] <= max(_MOST_OUTLINED, 0 if qtl is None else len(qtl))
+    loci = loci[loci["influential"] | (leading & (loci["frequency"] >= _LEAST_DRAWN))]
     for sign, shape, colour, meaning in _SIGNS:
         some = loci[np.sign(loci["effect"]) == sign]
         x, y = genome.markers[some["marker"]].to_numpy(), sign * some["frequency"].to_numpy()
         strong = some["influential"].to_numpy(bool)
-        ends = (genome.place(some["chromosome"], some[end])[strong] for end in ("start", "end"))
-        axes.hlines(y[strong], *ends, color=colour, linewidth=1.2)
+        if "start" in some:  # single markers have no interval
+            ends = (genome.place(some["chromosome"], some[end])[strong] for end in ("start", "end"))
+            axes.hlines(y[strong], *ends, color=colour, linewidth=1.2)
         axes.plot(x[~strong], y[~strong], shape, color=colour, markersize=4.5, fillstyle="none")
         handles += axes.plot(x[strong], y[strong], shape, color=colour, markersize=7)
-        names.append(f"locus that {meaning}")
+        names.append(meaning)
 
     top, ticks, labels = 1.12, [-1, -0.5, 0, 0.5, 1], ["100%", "50%", "0", "50%", "100%"]
     if qtl is not None and len(qtl):
@@ -169,7 +174,7 @@ def plot_loci(results: xr.DataTree, qtl: pd.DataFrame | None = None) -> Plot:
         some = loci[np.sign(loci["effect"]) == sign]
         x, y = genome.markers[some["marker"]], traits.get_indexer(some["trait"])
         handles += axes.plot(x, y, shape, color=colour, markersize=5, zorder=3)
-        names.append(f"locus that {meaning}")
+        names.append(meaning)
     if known is not None:
         handles.append(_draw_qtl(axes, genome, known, traits.get_indexer(known["trait"]), 8))
         names.append("known QTL")
@@ -185,4 +190,5 @@ def _loci_and_qtl(
     if qtl is not None:
         traits = analysis.part(results, "markers").indexes["trait"]
         qtl = analysis.known_qtl(qtl, traits, analysis.marker_map(results))
-    return analysis.loci_table(results), qtl
+    saturated = analysis.loci_are_saturated(results)
+    return (analysis.marker_ranking if saturated else analysis.loci_table)(results), qtl

@@ -19,31 +19,39 @@ def loci(found: Findings) -> Section | None:
     if not found.ranked:
         return None
     results = found.results
-    influential = found.loci[found.loci["influential"]].drop(columns="influential")
-    single = analysis.influential_markers(results)
+    tables = {"markers": analysis.marker_ranking(results, top=0)}
+    if not found.saturated:
+        tables = {"loci": found.loci[found.loci["influential"]], **tables}
     blocks: list[Block] = []
-    if len(influential) and 1 < len(found.ranked) <= 2 * MOST_TRAIT_PAGES:
-        title = "Influential loci of all traits"
+    if len(tables[found.units]) and 1 < len(found.ranked) <= 2 * MOST_TRAIT_PAGES:
+        title = f"Influential {found.units} of all traits"
         blocks.append(Chart("loci", title, lambda: plot_loci(results, found.qtl_given)))
-    for name, title, table in (
-        ("loci", "Influential loci", influential),
-        ("markers", "Markers that half of the members chose on their own", single),
-    ):
+    for name, table in tables.items():
         if len(table):
-            table = table.dropna(how="all", axis=1)
+            title = "Influential loci" if name == "loci" else "Influential single markers"
+            table = table.drop(columns="influential").dropna(how="all", axis=1)
             blocks.append(Table(name, title, table, shown=1000, folded=len(table) >= _FOLDED_FROM))
     if found.qtl is not None:
-        blocks += _known_qtl(found.qtl, found.links)
-    lead = (
-        f"Each of {results['markers'].sizes['bootstrap']:,} members chose markers on a random "
-        "part of the samples. Linked markers split that vote, so they are merged into loci. At "
-        f"least half of the members chose {count(len(influential), 'locus', 'loci')}, and "
-        f"{count(len(single), 'single marker')}. An effect is per copy of the counted allele."
+        blocks += _known_qtl(found.qtl, found.links, found.units)
+
+    members = count(results["markers"].sizes["bootstrap"], "member")
+    lead = f"The ensemble's {members} each chose markers on a random part of the samples. "
+    if found.saturated:
+        lead += (
+            "With this penalty they keep so many that whole loci are chosen by chance, so this "
+            "page ranks single markers. The default penalty gives loci."
+        )
+    else:
+        lead += "Linked markers split that vote, so they are merged into loci."
+    lead += (
+        " Influential means chosen by half of them. An effect is per copy of the counted allele."
     )
+    if found.qtl is not None and found.qtl_given is not None:
+        lead += f" Of the {len(found.qtl_given)} known QTL, {len(found.qtl)} are for these traits."
     return Section("loci", "Loci", blocks, lead)
 
 
-def _known_qtl(qtl: pd.DataFrame, links: dict[str, str]) -> list[Block]:
+def _known_qtl(qtl: pd.DataFrame, links: dict[str, str], units: str) -> list[Block]:
     by_trait = qtl.groupby("trait", sort=False).agg(
         known=("found", "size"), found=("found", "sum"), exact=("exact", "sum")
     )
@@ -53,14 +61,14 @@ def _known_qtl(qtl: pd.DataFrame, links: dict[str, str]) -> list[Block]:
             "qtl_by_trait",
             f"Known QTL: {hit} of {known} found, {exact} at the very peak",
             by_trait,
-            "As many top loci are taken as a trait has known QTL. One is found if its interval "
+            f"As many top {units} are taken as a trait has known QTL. One is found if its interval "
             "holds a lead marker or, with no interval, if its peak lies in a locus's interval.",
             links=links,
             folded=len(by_trait) >= _FOLDED_FROM,
         ),
         Table(
             "qtl",
-            "Each known QTL with the nearest top locus",
+            f"Each known QTL with the nearest of the top {units}",
             qtl.dropna(how="all", axis=1),
             shown=1000,
             folded=True,

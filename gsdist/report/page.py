@@ -21,6 +21,7 @@ from gsdist.spreadsheet import write_csv
 
 PLOT_FORMATS = ("png", "svg", "pdf")
 _FORMAT_VERSION = 1
+_OURS = ".gsdist-export"  # marks a folder whose files may be replaced
 
 _BEFORE_TRAITS = (
     accuracy_sections.models,
@@ -62,6 +63,8 @@ def write_report(
         raise UserError(f"{output}: give the report a file name that ends in .html")
     if plot_format not in PLOT_FORMATS:
         raise UserError(f"unknown plot format {plot_format!r}: use {', '.join(PLOT_FORMATS)}")
+    if export is not None:
+        _check_folder(Path(export), output)
     found = Findings(
         _checked(results),
         score=score,
@@ -102,6 +105,8 @@ def write_report(
     _write_whole(output, page)
 
     if export is not None:
+        Path(export).mkdir(parents=True, exist_ok=True)
+        (Path(export) / _OURS).touch()
         for section in filter(None, [unfinished, top, *before, *after]):
             _export(section, Path(export), plot_format)
         for section in trait_pages:
@@ -145,6 +150,14 @@ def _write_whole(path: Path, text: str) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _check_folder(folder: Path, page: Path) -> None:
+    """Exports have everyday names such as markers.csv, which must not replace a user's files."""
+    if not folder.exists() or (folder / _OURS).exists():
+        return
+    if not folder.is_dir() or any(file.resolve() != page.resolve() for file in folder.iterdir()):
+        raise UserError(f"{folder} holds other files: export to a new or empty folder")
 
 
 def _export(section: Section, folder: Path, plot_format: str) -> None:

@@ -45,7 +45,7 @@ def time(found: Findings) -> Section | None:
         "Time",
         [
             Chart("time", "Where the time went", lambda: plot_time(found.fits)),
-            Table("time_by_model", "By model", by_model, "Size is the number of terms kept."),
+            Table("time_by_model", "By model", by_model),
             Table("time_by_worker", "By worker", workers, folded=True),
         ],
         lead,

@@ -51,10 +51,10 @@ def styled() -> Any:
 class Plot(Figure):
     """A Matplotlib figure that shows in a notebook without pyplot and keeps SVG text as text."""
 
-    def __init__(self, width: float, height: float, layout: str | None = "constrained") -> None:
+    def __init__(self, width: float, height: float, layout: Any = "constrained") -> None:
         super().__init__(figsize=(width, height), layout=layout)
 
-    def savefig(self, fname: Any, **options: Any) -> None:  # type: ignore[override]
+    def savefig(self, fname: Any, **options: Any) -> None:
         with styled(), warnings.catch_warnings():
             if options.get("format") == "svg" or str(fname).lower().endswith(".svg"):
                 # The viewer draws an SVG's text, with fonts for more scripts than Matplotlib's.

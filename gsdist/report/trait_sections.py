@@ -86,4 +86,4 @@ def _loci(found: Findings, genome: Genome, trait: str) -> Iterator[Block]:
     if len(loci):
         shown = max(loci["influential"].sum(), _FEWEST_LOCI, 0 if qtl is None else len(qtl))
         table = loci.drop(columns="trait").dropna(how="all", axis=1)
-        yield Table("loci", "Top loci", table, shown=min(shown, 50), counted=False)
+        yield Table("loci", f"Top {found.units}", table, shown=min(shown, 50), counted=False)

@@ -57,6 +57,7 @@ def test_a_qtl_on_a_chromosome_without_markers_is_kept_and_not_found():
     ("columns", "message"),
     [
         ({"chr": ["I"], "peak": [1]}, "chr01"),
+        ({"chr": [1], "peak": [2e6]}, "unit of the study's map"),
         ({"chr": [1]}, "Give chromosome and peak"),
         ({"chr": [1], "peak": ["1 Mb"]}, "'peak' has '1 Mb'"),
         ({"Trait": ["other"], "chr": [1], "peak": [1]}, "none of its traits"),

@@ -25,8 +25,9 @@ CROWDED_LABELS = """() => [...document.querySelectorAll("svg")].flatMap((svg) =>
     || labels.some(([other, its]) => other !== text && overlap(box, its))
   ).map(([text]) => `${svg.parentElement.ariaLabel}: ${text.textContent}`);
 })"""
-CLIPPED_TABLES = """() => [...document.querySelectorAll(".scroll")]
-  .filter((box) => box.scrollWidth > box.clientWidth + 1)
+CLIPPED_TABLES = """() => [...document.querySelectorAll(".scroll, .wide th span")]
+  .filter((box) => box.scrollWidth > box.clientWidth + 1
+    || (box.tagName === "SPAN" && box.scrollHeight > box.clientHeight + 1))
   .map((box) => box.parentElement.firstElementChild.textContent)"""
 
 

@@ -121,6 +121,19 @@ def test_marker_ranking_alone_without_a_map(make_results, tmp_path):
     assert "it has no map" in words(page, "traits")
 
 
+def test_the_papers_ensemble_is_reported_by_single_markers(tmp_path):
+    rng = np.random.default_rng(0)
+    dosage = (rng.random((200, 1200)) < 0.02).cumsum(axis=1) % 2
+    names = [f"m{n}" for n in range(1200)]
+    y = {"y": 3 * dosage[:, 600] + rng.normal(size=200)}
+    study = gsdist.create_study(tmp_path / "s.zarr", dosage, y, markers=names).path
+    experiment = {"study": study, "markers": {"bootstraps": 10, "penalty": 0}}
+    results = gsdist.run(experiment, tmp_path / "r.zarr", workers=0)
+    page = gsdist.write_report(results, tmp_path / "r.html", qtl=pd.DataFrame({"marker": ["m600"]}))
+    assert "The top markers find 1 of 1" in words(page, "answers")
+    assert "chosen by chance" in words(page, "loci")
+
+
 def test_models_without_validation_are_not_recommended(make_results, tmp_path):
     results = make_results(["y"], {"models": TWO_MODELS})
     page = gsdist.write_report(results, tmp_path / "r.html")
@@ -196,6 +209,13 @@ def test_mistakes_are_refused_and_leave_the_old_report(store, tmp_path, options,
     with pytest.raises(UserError, match=message):
         gsdist.write_report(**{"results": store, "output": old, **options})
     assert old.read_text() == "old"
+
+
+def test_exports_never_replace_a_users_files(store, tmp_path):
+    (tmp_path / "markers.csv").write_text("mine")
+    with pytest.raises(UserError, match="new or empty folder"):
+        gsdist.write_report(store, tmp_path / "r.html", export=tmp_path)
+    assert (tmp_path / "markers.csv").read_text() == "mine"
 
 
 def test_the_command_reads_users_tables_and_names_a_bad_one(make_results, tmp_path):
