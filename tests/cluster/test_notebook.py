@@ -17,6 +17,7 @@ def test_the_notebook_runs(tmp_path):
 
     outputs = [out for cell in nbformat.read(copy, 4).cells for out in cell.get("outputs", [])]
     assert "Traceback" not in str(outputs)
+    assert "Warning" not in str(outputs)  # as when Rich cannot draw its progress bar
     assert 'href="http://127.0.0.1:' in str(outputs)
     assert any("image/png" in out.get("data", {}) for out in outputs)
     results = gsdist.open_results(tmp_path / "gsdist-demo/notebook/results.zarr")
