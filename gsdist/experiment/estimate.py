@@ -34,12 +34,14 @@ class Costs:
         self.fits: dict[tuple[str, str], int] = {}
         self._bytes: dict[str, float] = {}
 
+        fractions = (plan.study.dtype.itemsize - 1) * samples * markers  # models assume a byte each
+
         def add(group: str, label: str, fits: int, seconds: float) -> None:
             self.fits[group, label], self.seconds[group, label] = fits, max(seconds, 1e-3)
 
         def one_fit(what: str, recipe: Recipe, share: float = 1.0) -> float:
             model = recipe.build()
-            self._bytes[what] = model.memory_bytes(samples, markers)
+            self._bytes[what] = model.memory_bytes(samples, markers) + fractions
             return model.seconds(max(1, int(share * samples)), markers)
 
         seconds = {label: one_fit(f"model {label!r}", r) for label, r in plan.recipes.items()}
