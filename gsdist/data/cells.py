@@ -19,6 +19,8 @@ _QUOTES = "'\"‘’“”"
 
 def tidy(cell: str) -> str:
     """The cell without stray spaces, quotes and control characters."""
+    if cell.isalnum() and cell.isascii():
+        return cell
     if not cell.isprintable():
         cell = re.sub(r"\s+", " ", _CONTROL.sub("", cell))
     if not cell.isascii():

@@ -13,8 +13,22 @@ from gsdist.jit import jit, popcount
 MAX_DONORS = 10_000
 MAX_DISTANCE_MARKERS = 16_384
 _SHORTLIST = 32  # neighbours asked for a call before the marker's commonest call is taken
+_FAR = 2.0  # a second neighbour this many times as far as the first has no say
 _ROWS = 128
 _TILE = 24  # donors that stay in the cache while a block of rows passes
+
+
+@jit
+def _compare(one: tuple[int, int], other: tuple[int, int]) -> int:
+    """The number of bits that differ, and 32 places above it, of those known on both sides."""
+    both = one[1] & other[1]
+    return popcount((one[0] ^ other[0]) & both) + (popcount(both) << 32)
+
+
+@jit
+def _share(counts: int) -> float:
+    """Shrunk towards a half, so that agreeing on a few markers makes no neighbour."""
+    return ((counts & 0xFFFFFFFF) + 1) / ((counts >> 32) + 2)
 
 
 @jit
@@ -23,15 +37,21 @@ def _distances(
 ) -> np.ndarray:
     distances = np.empty((len(bits), len(donor_bits)), np.float32)
     for first in range(0, len(donor_bits), _TILE):
-        for row in range(len(bits)):
-            for donor in range(first, min(first + _TILE, len(donor_bits))):
-                differing, shared = 0, 0
+        for a in range(0, len(bits), 2):  # two rows against two donors, to halve the loads
+            b = min(a + 1, len(bits) - 1)
+            for x in range(first, min(first + _TILE, len(donor_bits)), 2):
+                y = min(x + 1, len(donor_bits) - 1)
+                ax = ay = bx = by = 0
                 for word in range(bits.shape[1]):
-                    both = known[row, word] & donor_known[donor, word]
-                    differing += popcount((bits[row, word] ^ donor_bits[donor, word]) & both)
-                    shared += popcount(both)
-                # Shrunk towards a half, so that agreeing on a few markers makes no neighbour.
-                distances[row, donor] = (differing + 1) / (shared + 2)
+                    row_a, row_b = (bits[a, word], known[a, word]), (bits[b, word], known[b, word])
+                    donor_x = donor_bits[x, word], donor_known[x, word]
+                    donor_y = donor_bits[y, word], donor_known[y, word]
+                    ax += _compare(row_a, donor_x)
+                    ay += _compare(row_a, donor_y)
+                    bx += _compare(row_b, donor_x)
+                    by += _compare(row_b, donor_y)
+                distances[a, x], distances[a, y] = _share(ax), _share(ay)
+                distances[b, x], distances[b, y] = _share(bx), _share(by)
     return distances
 
 
@@ -40,6 +60,7 @@ def _fill(
     block: np.ndarray,
     holes: np.ndarray,
     neighbours: np.ndarray,
+    distances: np.ndarray,
     matrix: np.ndarray,
     matrix_holes: np.ndarray,
     typical: np.ndarray,
@@ -48,15 +69,17 @@ def _fill(
     for row in range(len(block)):
         for marker in np.flatnonzero(holes[row]):
             first = second = typical[marker]
-            found = 0
-            for donor in neighbours[row]:
+            nearest = np.inf
+            for donor, distance in zip(neighbours[row], distances[row]):  # noqa: B905
                 if len(matrix_holes) and matrix_holes[donor, marker >> 3] & (128 >> (marker & 7)):
                     continue
-                second = matrix[donor, marker]
-                found += 1
-                if found == 2:
-                    break
-                first = second
+                if nearest == np.inf:
+                    first = second = matrix[donor, marker]
+                    nearest = distance
+                    continue
+                if distance <= _FAR * nearest:
+                    second = matrix[donor, marker]
+                break
             if not whole:
                 block[row, marker] = (first + second) / 2
             else:  # the marker's commonest call settles a disagreement, or else the nearer donor
@@ -123,6 +146,9 @@ class Donors:
             # A positive float sorts as its bits do. The donor's number below them settles ties.
             keys = distances.view(np.int32).astype(np.int64) << 32 | self._rows
             keys.partition(shortlist - 1, axis=1)
-            nearest = np.sort(keys[:, :shortlist], axis=1) & 0xFFFFFFFF
-            _fill(part, holes[rows], nearest, self._matrix, self._holes, self._typical, self._whole)
+            keys = np.sort(keys[:, :shortlist], axis=1)
+            nearest = keys & 0xFFFFFFFF, (keys >> 32).astype(np.int32).view(np.float32)
+            _fill(
+                part, holes[rows], *nearest, self._matrix, self._holes, self._typical, self._whole
+            )
             block[run][rows] = part

@@ -185,6 +185,10 @@ def _find_header(
         words = [top[place][column] for column in numeric]
         return sum(not (is_gap(w) or looks_numeric(w)) for w in words) > 0.75 * len(numeric)
 
+    def names_most(place: int) -> bool:
+        names = [name for column in used if (name := top[place][column])]
+        return len(names) > max(1, len(used) / 2) and not any(map(looks_numeric, names))
+
     def units(place: int) -> bool:
         row = top[place] if place < len(top) else []
         return any(_UNIT.fullmatch(cell) for cell in row) and (
@@ -210,6 +214,8 @@ def _find_header(
 
     full = [place for place in range(min(len(top), len(rows) - 1)) if fills(place)] or [0]
     header = full[0]
+    if not spaced and not wordy(header):  # perhaps data, below a header that lacks some names
+        header = next((place for place in reversed(range(header)) if names_most(place)), header)
     for place in full[1:12]:
         if wordy(place) and not units(place) and doubtful(header):
             header = place

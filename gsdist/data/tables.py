@@ -95,6 +95,8 @@ class Table:
         """Measurements if the column holds numbers, else labels."""
         if _loose(name) in map(_loose, self._options.text):
             return self.labels(name)
+        if not _LABEL_NAME.fullmatch(key(name)) and (plain := self._plain(name)) is not None:
+            return self._without_codes(name, plain)
         codes, distinct = self._distinct(name)
         filled = np.array([not self._is_gap(cell) for cell in distinct], bool)
         numeric = np.array([looks_numeric(cell) for cell in distinct], bool) & filled
@@ -117,7 +119,9 @@ class Table:
 
     def measurements(self, name: str) -> np.ndarray:
         """Numbers, less the codes that stand for a missing value."""
-        values = self.numbers(name)
+        return self._without_codes(name, self.numbers(name))
+
+    def _without_codes(self, name: str, values: np.ndarray) -> np.ndarray:
         if self._options.missing:
             given = [float(code) for code in self._options.missing if _PLAIN.fullmatch(code)]
             return np.where(np.isin(values, given), np.nan, values)
@@ -145,6 +149,8 @@ class Table:
         return values
 
     def numbers(self, name: str) -> np.ndarray:
+        if (plain := self._plain(name)) is not None:
+            return plain
         codes, distinct = self._distinct(name)
 
         def refuse(cell: str, fault: str) -> UserError:
@@ -182,6 +188,18 @@ class Table:
                     "stands for a gap, or name the column with --text if it holds labels.",
                 )
         return np.array([parsed.get(cell, np.nan) for cell in distinct], float)[codes]
+
+    def _plain(self, name: str) -> np.ndarray | None:
+        """The column at once, if it has only numbers as programs write them, NA and empty cells."""
+        cells = self._cells[:, self._places[name]]
+        cells = np.where((cells == "") | (cells == "NA"), "nan", cells)
+        if self._options.decimal == "comma" or "comma" in self._marks_in_file:
+            return None
+        try:
+            values = cells.astype(float)
+        except ValueError:
+            return None
+        return None if "_" in "".join(cells) or np.isinf(values).any() else values
 
     def _distinct(self, column: str | int) -> tuple[np.ndarray, list[str]]:
         place = column if isinstance(column, int) else self._places[column]
