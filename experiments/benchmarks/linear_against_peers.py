@@ -92,6 +92,8 @@ def compare(X, phenotypes, model, peers, traits):
             rows.append((program, seconds, size, np.corrcoef(predicted, y[test])[0, 1], r2))
     table = pd.DataFrame(rows, columns=["program", "seconds", "size", "pearson", "r2"])
     means = table.groupby("program", sort=False).mean()
+    pearson = table["pearson"].to_numpy().reshape(traits, -1)
+    means["gap_se"] = pd.DataFrame(pearson - pearson[:, :1]).sem().to_numpy()  # of r, paired
     return means.assign(slower=means["seconds"] / means.loc["gsdist", "seconds"])
 
 
@@ -99,10 +101,13 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kinds", nargs="*")
     parser.add_argument("--janusx", default=sys.executable, metavar="PYTHON")
+    parser.add_argument("--traits", type=int, help="how many to try, of the 46")
     options = parser.parse_args()
     dosage, phenotypes = yeast.load()
     known = cases(options.janusx)
     with threadpool_limits(1):
         for kind in options.kinds or known:
-            means = compare(dosage.astype(float), phenotypes, *known[kind])
-            print(f"\n{kind}, mean of {known[kind][2]} trait(s)\n{means.round(4)}", flush=True)
+            model, peers, traits = known[kind]
+            traits = options.traits or traits
+            means = compare(dosage.astype(float), phenotypes, model, peers, traits)
+            print(f"\n{kind}, mean of {traits} trait(s)\n{means.round(4).to_string()}", flush=True)

@@ -9,7 +9,7 @@ from gsdist.errors import UserError
 from gsdist.models.additive import Additive, MarkerDesign
 from gsdist.models.base import Details
 from gsdist.models.fixed import project_out
-from gsdist.models.gibbs import Changes, shift, sweep
+from gsdist.models.gibbs import Changes, shift, subtract_effects, sweep
 from gsdist.models.panel import Panel, Rows
 from gsdist.models.settings import Count, Whole
 
@@ -18,6 +18,7 @@ _KEPT_DRAWS = 50  # for the standard deviations of predictions
 _MOST_SHIFTS = 64
 _SHIFT_REACH = 8
 _DEAREST_CHANGES = 0.025  # look-ups per call, above which the vectorised dense sweep is faster
+_REFRESH_EVERY = 16
 _CHAIN_PARTS = 4
 _LARGEST_RHAT = 1.1
 
@@ -57,6 +58,7 @@ class _Chain:
         self.pi = 1 - min(0.5, samples / 4 / self.candidates) if pi is None else pi
         self.scale = self.mean_scale / max(1.0, (1 - self.pi) * self.candidates)
         self.noise, self.effects, self.residual = 0.5, np.zeros(markers), design.t
+        self.sweeps = 0
 
     def step(self) -> None:
         design, rng = self.design, self.rng
@@ -81,12 +83,30 @@ class _Chain:
         self.included = np.flatnonzero(self.effects != 0)
         moves = rng.random((min(count, _MOST_SHIFTS), 3))
         shift(self.columns, *state, residual, self.included, moves, _SHIFT_REACH, self.noise)
+        self.sweeps += 1
+        if self.sweeps % _REFRESH_EVERY == 0:  # stretching would let rounding errors compound
+            residual[:] = design.t
+            subtract_effects(self.columns, self.effects, residual)
         self.residual = project_out(design.fixed_basis, residual)
         squares = self.residual @ self.residual + (_NOISE_DF - 2) / 2
         self.noise = squares / rng.chisquare(design.degrees_of_freedom + _NOISE_DF)
         self.scale = rng.gamma(1 + count * self.df / 2) / (1 / self.mean_scale + precisions / 2)
         if self.given_pi is None:
             self.pi = rng.beta(1 + self.candidates - count, 1 + count)
+        self._stretch()
+
+    def _stretch(self) -> None:
+        """Multiply all effects by c and their scale by c² (Liu & Sabatti 2000).
+
+        Each holds the other back when they move in turn. The density of c is a normal one times c.
+        """
+        genetic = self.design.t - self.residual
+        precision = genetic @ genetic / self.noise + 2 * self.scale / self.mean_scale
+        c = self.rng.normal(genetic @ self.design.t / self.noise / precision, precision**-0.5)
+        if self.rng.random() < c:
+            self.effects *= c
+            self.scale *= c**2
+            self.residual = self.design.t - c * genetic
 
 
 class BayesB(Additive):

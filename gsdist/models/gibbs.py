@@ -35,6 +35,13 @@ def _subtract(values: np.ndarray, column: np.ndarray, factor: float) -> None:
 
 
 @jit
+def subtract_effects(columns: np.ndarray, effects: np.ndarray, values: np.ndarray) -> None:
+    for j in range(len(effects)):
+        if effects[j] != 0:
+            _subtract(values, columns[j], effects[j])
+
+
+@jit
 def sweep(
     columns: np.ndarray,
     changes: Changes,
