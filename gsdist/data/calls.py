@@ -8,7 +8,12 @@ import pandas as pd
 GAP = -1
 MAX_PLOIDY = 16
 BLOCK_CELLS = 2**25
-MARKER_COLUMNS = {"chromosome": "", "position": np.nan, "counted_allele": "", "other_allele": ""}
+MARKER_COLUMNS: dict[str, str | float] = {
+    "chromosome": "",
+    "position": np.nan,
+    "counted_allele": "",
+    "other_allele": "",
+}
 
 
 def gaps(block: np.ndarray) -> np.ndarray:

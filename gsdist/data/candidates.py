@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from gsdist.data import calls
 from gsdist.data.account import counted, examples
@@ -17,6 +17,9 @@ from gsdist.data.maps import place_by_name
 from gsdist.data.matching import match_markers, reversed_coding
 from gsdist.data.options import DEFAULTS, ReadOptions
 from gsdist.errors import UserError
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 _CHECKED_ROWS, _CHECKED_MARKERS = 1000, 5000
 
@@ -30,7 +33,7 @@ class Candidates:
         source: Genotypes,
         markers: pd.DataFrame,
         training: np.ndarray,
-        account: xr.Dataset,
+        account: "xr.Dataset",
         min_overlap: float,
     ) -> None:
         self.samples = source.samples  # all in the file; `blocks` passes over those in `left_out`
@@ -203,7 +206,7 @@ def read_candidates(
     path: str | Path,
     markers: pd.DataFrame,
     training: np.ndarray,
-    account: xr.Dataset,
+    account: "xr.Dataset",
     *,
     min_overlap: float = 0.7,
     options: ReadOptions = DEFAULTS,

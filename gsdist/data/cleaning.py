@@ -3,9 +3,9 @@
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import xarray as xr
 
 from gsdist.data import calls
 from gsdist.data.account import counted
@@ -13,6 +13,9 @@ from gsdist.data.pruning import find_twins
 from gsdist.data.study import Study
 from gsdist.errors import UserError
 from gsdist.progress import progress
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 _MASKED_SAMPLES = 400
 _MASKED_SHARE = 0.05  # of each such sample's known calls
@@ -23,7 +26,7 @@ class Cleaned:
     dosage: np.ndarray  # complete, kept samples x kept markers
     samples: np.ndarray  # the study's rows that stay
     markers: np.ndarray  # the study's columns that stay
-    account: xr.Dataset  # over all of the study's samples and markers
+    account: "xr.Dataset"  # over all of the study's samples and markers
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,8 @@ def clean(
 
     Hard calls stay int8, imputed ones too. docs/cleaning.md describes the steps and the account.
     """
+    import xarray as xr  # importing a study need not wait for it
+
     if impute not in ("knn", "mean"):
         raise UserError(f'impute is {impute!r}, but must be "knn" or "mean".')
     if max_correlation is not None and not 0 < max_correlation <= 1:

@@ -76,7 +76,7 @@ def import_study(
             with progress(f"Writing {output.name}", len(markers)) as bar:
                 for run in marker_spans(shape):
                     block = source.read(slice(None), run)
-                    gaps.append(np.count_nonzero(calls.gaps(block)))
+                    gaps.append(int(np.count_nonzero(calls.gaps(block))))
                     yield block
                     bar.advance(block.shape[1])
 

@@ -59,10 +59,13 @@ def match_markers(training: pd.DataFrame, offered: pd.DataFrame, split: np.ndarr
 def _keys(markers: pd.DataFrame) -> pd.DataFrame:
     chromosome = markers["chromosome"].astype(object)
     keys = {name: chromosome_key(name) or None for name in chromosome.unique()}
+    # Repeats of a name are numbered in the file's order, so only their places identify them.
+    stems = markers.index.astype(str).str.replace(r"#\d+$", "", regex=True)
+    unsure = stems.duplicated(keep=False) & markers["position"].notna().to_numpy()
     return pd.DataFrame(
         {
             "number": np.arange(len(markers)),
-            "name": np.array(markers.index, object),
+            "name": np.where(unsure, np.array(None), np.array(markers.index, object)),
             "chromosome": np.array([keys[name] for name in chromosome], object),
             "position": markers["position"].to_numpy(float),
             "counted": np.array([a.upper() for a in markers["counted_allele"]], object),

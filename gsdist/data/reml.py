@@ -182,7 +182,7 @@ def _inseparable(
     """The terms that group the plots just as something before them in the model does."""
 
     def levels(codes: np.ndarray) -> int:
-        return np.count_nonzero(np.bincount(codes))
+        return int(np.count_nonzero(np.bincount(codes)))
 
     def decides(finer: np.ndarray, coarser: np.ndarray) -> bool:
         value = np.empty(finer.max() + 1, coarser.dtype)

@@ -89,6 +89,11 @@ class Sheet:
 
     def fit(self, cells: list[str], number: int) -> list[str]:
         """The cells of line `number`, one for each name in the header."""
+        if self.separator == " " and len(cells) < len(self.header):
+            raise UserError(
+                f"{self.place(number)} has {len(cells):,} cells, but the header has "
+                f"{len(self.header):,}. Between spaces a gap cannot be seen: write NA for it."
+            )
         if any(map(tidy, cells[len(self.header) :])):
             raise UserError(
                 f"{self.place(number)} has {len(cells):,} cells, but the header on line "

@@ -35,9 +35,9 @@ DIMENSIONS = {
 class Study:
     """A study on disk. Tables are read on first use, dosages block by block."""
 
-    def __init__(self, path: Path, root: zarr.Group) -> None:
+    def __init__(self, path: Path, root: Any) -> None:
         self.path = path
-        self._root: Any = root
+        self._root = root
         self._dosage = self._root["dosage"]
         self.shape: tuple[int, int] = self._dosage.shape
         self.dtype = np.dtype(np.float32 if self._dosage.dtype.kind == "f" else np.int8)

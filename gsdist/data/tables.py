@@ -220,6 +220,8 @@ class Table:
         written = "comma" if has_comma else "point"
         if not own and self._marks_in_file == {written}:
             return written
+        if not own and self._marks_in_file == {"point"} and self.sheet.separator == ",":
+            return "point"
         return (
             "comma"
             if self.sheet.separator == ";" and has_comma and not self._marks_in_file

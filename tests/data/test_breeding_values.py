@@ -26,7 +26,7 @@ def simulated_plots(seed, spreads=(1, 0.7, 2), treatments=2, plots=120):
 
 
 def dense_model(y, variety, trial, treatment):
-    """The textbook form: a function from variances to the REML deviance, P and the fixed effects."""
+    """The textbook form: from variances to the REML deviance, P and the fixed effects."""
     width = treatment.max() + 1
     x = np.eye(width)[treatment]
     zs = (
@@ -127,7 +127,18 @@ def test_mistakes_are_named(plots, estimate):
 
 def test_the_command_writes_phenotypes_for_import(plots, estimate, load, tmp_path):
     expected = estimate(plots)
-    roles = ["--trait", "y", "--variety", "name", "--trial", "site", "--trial", "year", "--treatment", "water"]
+    roles = [
+        "--trait",
+        "y",
+        "--variety",
+        "name",
+        "--trial",
+        "site",
+        "--trial",
+        "year",
+        "--treatment",
+        "water",
+    ]
     command = ["ebv", str(tmp_path / "0.csv"), *roles, "-o"]
     assert "heritability" in CliRunner().invoke(app, [*command, str(tmp_path / "ebv.csv")]).stdout
     study = load("line,m1,m2\nVar 4,0,1\nVar 2,1,2\n", tmp_path / "ebv.csv").study

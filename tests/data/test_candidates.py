@@ -68,6 +68,13 @@ def test_gaps_and_absent_markers_come_from_the_nearest_training_samples(study, e
     assert "Left out 1 candidate" in notes and "c20" not in ids
 
 
+def test_markers_that_share_a_name_are_told_apart_by_place(study, export, load):
+    markers = study.markers.assign(counted_allele="A", other_allele="G").rename(index=lambda _: "x")
+    training = load(export("vcf", study.read(), list(study.samples), markers)).study
+    path = export("vcf", study.read()[:, ::-1], list(study.samples), markers[::-1])
+    assert_array_equal(aligned(path, training, clean(training))[1], clean(training).dosage)
+
+
 def test_fractional_and_single_candidates(study, export, tmp_path):
     cleaned = clean(study)
     blurred = calls.as_fractions(study.read()) * 0.9 + 0.1

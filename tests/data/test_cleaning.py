@@ -22,7 +22,7 @@ def test_markers_go_before_samples_and_the_account_says_why(tmp_path):
     assert cleaned.account["marker_dropped"].values.tolist() == reasons
     assert cleaned.account["sample_dropped"].values.tolist() == [""] * 19 + ["missing"]
     assert_array_equal(np.load(tmp_path / "x.npy"), dosage[:19, 9:13])
-    with pytest.raises(UserError, match="leaves none of 2 markers .2 monomorphic"):
+    with pytest.raises(UserError, match=r"leaves none of 2 markers \(2 monomorphic"):
         clean(create_study(tmp_path / "t.zarr", np.ones((3, 2))))
 
 

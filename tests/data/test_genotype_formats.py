@@ -122,6 +122,11 @@ def table(cells):
         ("-0.923456789 1; 0 NA; -1 0.5", 2, [0.076543211, 2, 1, NAN, 0, 1.5]),
         ("A b; H -; B C", 2, [0, 2, 1, NAN, 2, NAN]),
         ("A A; H H; A -", 2, [0, 0, 1, 1, 0, NAN]),
+        ("B D; H U; D B", 2, [0, 2, 1, NAN, 2, 0]),
+        ("S M; M M; S S", 1, [1, 0, 0, 0, 1, 1]),
+        ("A C; H T; G T", 2, [0, 0, 1, 2, 2, 2]),
+        ("AA CC; 00 TT; GG -9", 2, [0, 0, NAN, 2, 2, NAN]),
+        ("0.25 1; -1 0.5; 0 1", 1, [0.25, 1, NAN, 0.5, 0, 1]),
         ("B R; R R; B NA", 1, [0, 1, 1, 1, 0, NAN]),
         ("AA BB; AB --; BA BB", 2, [0, 2, 1, NAN, 1, 2]),
         ("AAAB BBBB; AABB NC; AAAA ABBB", 4, [1, 4, 2, NAN, 0, 3]),
@@ -155,6 +160,15 @@ def test_minus_one_among_zeros_and_ones_is_not_guessed(load):
         load(text)
     assert_array_equal(load(text, centred=True).dosage, calls + 1)
     assert_array_equal(load(text, missing_call=["-1"]).dosage, np.where(calls < 0, NAN, calls))
+
+
+def test_a_stray_two_does_not_turn_homozygotes_into_gaps(load):
+    calls = np.random.default_rng(0).choice([-1, 0, 1], (10, 10))
+    frame = pd.DataFrame(calls).add_prefix("V").add_prefix("s", axis=0).rename_axis("line")
+    assert_array_equal(load(frame.to_csv(), ploidy=2).dosage, calls + 1)
+    frame.iloc[3, 4] = 2
+    with pytest.raises(UserError, match="line 5, column 'V4': '2' is no genotype"):
+        load(frame.to_csv())
 
 
 def test_orientation_follows_the_other_files_not_the_shape(load):

@@ -37,7 +37,7 @@ def test_yeast(data, load):
 def test_sizes_and_matches(folder, files, shape, matched, data, load):
     read = load(*(data / folder / name for name in files.split()))
     assert read.study.shape == shape and f"matched with phenotypes: {matched}." in read.account
-    assert not read.study.phenotypes.isin([-9, -999]).any(axis=None) or folder == "maize_drops"
+    assert "PHENO" not in read.study.phenotypes or read.study.phenotypes["PHENO"].min() > -9
 
 
 def test_plink_bed_agrees_with_plinks_own_export(data, load):
@@ -57,7 +57,9 @@ def test_hapmaps_agree_with_each_other_and_with_gapits_numbers(data, load):
     assert_allclose(letters.study.phenotypes, numbers.study.phenotypes, rtol=1e-4)
     differs = (letters.dosage - numbers.dosage).abs() > 0
     mirrored = (2 - letters.dosage - numbers.dosage).abs() > 0
-    assert (differs.any() & mirrored.any()).sum() <= 1  # one marker has four alleles
+    # GAPIT stretches a marker with one homozygote to 0/2, and zeroes the one with four alleles.
+    comparable = (letters.dosage.max() - letters.dosage.min() == 2) & (numbers.dosage.max() > 0)
+    assert comparable.sum() > 2900 and not (differs.any() & mirrored.any() & comparable).any()
     short = load(data / "formats/mvp.hmp.txt")
     same = short.study.markers["counted_allele"].eq(letters.study.markers["counted_allele"][:15])
     expected = letters.dosage.loc[short.dosage.index, short.dosage.columns]

@@ -156,9 +156,11 @@ def test_what_is_unclear_is_refused_until_an_option_settles_it(column):
         assert_array_equal(column(cells, **options), expected)
 
 
-def test_a_row_with_surplus_cells_is_refused(load):
+def test_a_row_with_shifted_cells_is_refused(load):
     with pytest.raises(UserError, match="line 3 has 3 cells"):
         load(ABC, "id,y\na,1\nb,2,5\nc,3\n")
+    with pytest.raises(UserError, match="line 3 has 2 cells"):
+        load(ABC, "id x y\na 1 2\nb   3\nc 4 5\n")
 
 
 @pytest.mark.parametrize(

@@ -63,16 +63,19 @@ def numeric_coding(
 
     usable = np.isfinite(values) & ~np.isin(values, codes + guessed)
     negative = usable & (values < -_OVERSHOOT)
-    above_one = usable & (values > 1 + _OVERSHOOT)
+    only_minus_one = (values[negative] == -1).all()
+    # A stray 2 among -1/0/1 is too rare to make gaps of all the -1.
+    not_centred = share(usable & (values > 1 + _OVERSHOOT)) > share(negative) / 20 or (
+        only_minus_one and share(usable & (values > 0) & (values < 1)) > 0.1
+    )
     shift = 0
     if options.centred:
         shift = (ploidy or 2) // 2
-    elif share(above_one) > 0.001 or ploidy:
-        if share(negative) and (values[negative] == -1).all():
-            guessed.append(-1)
-    elif share(negative & (values >= -1 - _OVERSHOOT)) > 0:
+    elif not_centred:
+        guessed += [-1] if share(negative) and only_minus_one else []
+    elif share(negative & (values >= -1 - _OVERSHOOT)):
         shift = 1
-        if (values[negative] == -1).all() and share(values == -1) < 0.2 and excess_of_zeros():
+        if only_minus_one and share(values == -1) < 0.2 and excess_of_zeros():
             raise NoGenotypeError(
                 values == -1,
                 "may be a homozygote of a -1/0/1 coding, or a gap among 0/1 calls. Say which with "
@@ -90,7 +93,8 @@ def numeric_coding(
         ploidy = 2 if shift or share(dosages > 1 + _OVERSHOOT) else 1
         # A higher ploidy must show all of its upper classes: a stray 4 is a mistake.
         for higher in range(4, calls.MAX_PLOIDY + 1, 2):
-            if shift or not all(share(np.rint(dosages) == n) > 1e-3 for n in (higher - 1, higher)):
+            rounded = np.rint(dosages)
+            if shift or share(rounded == higher - 1) < 1e-3 or not share(rounded == higher):
                 break
             ploidy = higher
     wrong = np.isinf(values) | (dosages < -_OVERSHOOT) | (dosages > ploidy + _OVERSHOOT)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gsdist.data import calls
+from gsdist.data.account import examples
 from gsdist.data.formats import coding, tokens
 from gsdist.data.formats.layout import find_layout, find_orientation
 from gsdist.data.formats.letters import letter_coding
@@ -72,6 +73,9 @@ def _axes(scan: Scan, options: ReadOptions, known: Known) -> tuple[bool, list[st
         sheet.notes.append(f"{sheet.name} has no id column, so samples are numbered from 1.")
     else:
         rows = others.text(layout.others.index(layout.names)).tolist()
+    unused = [sheet.header[place] for place in layout.others if place != layout.names]
+    if layout.kind == "table" and any(unused):
+        sheet.notes.append(f"{sheet.name}: no calls in {examples(filter(None, unused), 6)}.")
     markers_in = (layout.kind == "table" and options.markers_in) or layout.markers_in
     if markers_in is None:
         corner = sheet.header[layout.names or 0]
@@ -110,6 +114,7 @@ def _interpret(
     try:
         if numeric < counts[np.isinf(numbers)].sum() and not len(values):
             listed = scan.others.known(("alleles", "allele")) if by_row else None
+            gap |= np.isin(numbers, coding.GAP_CODES) | np.isin(words, ["00"])
             if listed:  # a dash is a deletion at the markers that list it
                 gap &= ~np.isin(words, ["-", "--"]) | ("-" not in "".join(scan.others.text(listed)))
             capitals = [

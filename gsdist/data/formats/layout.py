@@ -18,7 +18,7 @@ _ABOUT_SAMPLES = {
     *("fid", "pat", "mat", "sex", "phenotype", "family", "population", "pop", "group"),
     *("generation", "year"),
 }
-_OTHER = {"", "name", "x", "v1", "unnamed0", "index", "note", "notes", "comment", "comments"}
+_OTHER = {"", "name", "unnamed0", "index", "note", "notes", "comment", "comments"}
 _CALL = re.compile(r"[A-Z+-]{1,2}|[ACGTB]{1,8}|\w([/|:]\w)+|[-./|?]+|NOCALL|NOT ..")
 _MARKER_LIKE = re.compile(
     r"(snp|rs|mk|mrk|marker|locus|chr|ax-|ars-|wpt|solcap|pz[ae]|m(?=_?\d+$))|\w+:\d+|.*_chr\d",
@@ -82,7 +82,7 @@ def find_layout(sheet: Sheet) -> Layout:
         rows = ["chromosome", "position"][: 1 + placed]
         return layout("R/qtl", start, stop, named[0] if named else None, "columns", rows)
 
-    while stop > 1 and about(stop - 1) and key(header[stop - 1]) not in ("x", "v1"):
+    while stop > 1 and about(stop - 1):
         stop -= 1
     ends = [place for place in range(stop, width) if _is_id(key(header[place]))]
     start = 0 if ends else 1

@@ -11,6 +11,7 @@ from gsdist.data.formats.coding import Coding, NoGenotypeError
 
 _BASES = set("ACGTID+-")  # I and D, or + and -, are insertion and deletion
 _IUPAC = {"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC", "0": "+-"}
+_IUPAC["H"] = "??"  # not IUPAC's H, but breeders': heterozygous for whichever two alleles
 _CROSS = {"A": "AA", "H": "AB", "B": "BB", "C": "", "D": ""}  # R/qtl: C is "not A", D is "not B"
 
 
@@ -48,16 +49,7 @@ def letter_coding(
     markers["other_allele"] = [pair[:1] for pair in pairs]
     markers["counted_allele"] = [pair[1:] for pair in pairs]
     kinds, distinct = pd.factorize(np.array(pairs, object))
-    table = np.array(
-        [
-            [
-                sum(a == pair[1:] for a in s) if s and set(s) <= set(pair) else np.nan
-                for s in spellings
-            ]
-            for pair in distinct
-        ],
-        np.float32,
-    )
+    table = np.array([[_dosage(s, pair) for s in spellings] for pair in distinct], np.float32)
 
     notes = []
     if partial := sum(seen[token] for token in "CD" if meaning.get(token) == ""):
@@ -66,9 +58,17 @@ def letter_coding(
     if lost.any():
         notes.append(
             f"Read {counted(lost.sum(), 'call')} with a third allele as missing, at "
-            f"{counted(np.count_nonzero(lost), 'marker')}: {examples(markers.index[lost > 0])}."
+            f"{counted((lost > 0).sum(), 'marker')}: {examples(markers.index[lost > 0])}."
         )
     return Coding(ploidy, table, kinds, notes)
+
+
+def _dosage(spelled: str, pair: str) -> float:
+    if spelled == _IUPAC["H"]:
+        return 1
+    if not spelled or not set(spelled) <= set(pair):
+        return np.nan
+    return sum(allele == pair[1:] for allele in spelled)
 
 
 def _meaning(seen: Counter[str]) -> tuple[dict[str, str], str]:
@@ -84,11 +84,14 @@ def _meaning(seen: Counter[str]) -> tuple[dict[str, str], str]:
     ranked = [letter for letter, _ in letters.most_common()]
     top = set(ranked[:2])
     single = all(len(token) == 1 for token, _ in seen.most_common(2))
-    if single and top <= set(_CROSS) and top & {"B", "H"}:
+    bases = len(set(letters) & set("ACGT"))
+    with_a = "A" in seen and bases <= 2 and top <= set(_CROSS) and top & {"B", "H"}
+    if single and (with_a or set(letters) <= {"B", "H"}):
         return {token: _CROSS[token] for token in seen if token in _CROSS}, "AB"
-    if top <= _BASES | set("RYSWKM" if single else ""):
-        bases = {t: _IUPAC.get(t, 2 * t) if len(t) == 1 else spelled[t] for t in seen}
-        return {t: "" if "N" in s else s for t, s in bases.items() if set(s) <= {*_BASES, "N"}}, ""
+    if top <= _BASES or (single and bases >= 2 and top <= _BASES | set(_IUPAC)):
+        full = {t: _IUPAC.get(t, 2 * t) if len(t) == 1 else spelled[t] for t in seen}
+        valid = {t: s for t, s in full.items() if s == _IUPAC["H"] or set(s) <= {*_BASES, "N"}}
+        return {token: "" if "N" in s else s for token, s in valid.items()}, ""
     pair = "".join(sorted([letter for letter in ranked if not single or letter != "H"][:2]))
     if single and "H" in seen and len(pair) == 2:
         return {"H": pair, **{letter: 2 * letter for letter in pair}}, pair

@@ -24,8 +24,8 @@ def read_vcf_zarr(path: Path, scratch: IO[bytes], options: ReadOptions) -> Genot
         root: Any = zarr.open_group(path, mode="r")
     except (FileNotFoundError, ValueError):
         raise UserError(f"{path} is a folder, but neither VCF Zarr nor a study.") from None
-    genotype = root.get("call_genotype")
-    dosage = None if options.hard_calls else root.get("call_DS")
+    genotype: Any = root.get("call_genotype")
+    dosage: Any = None if options.hard_calls else root.get("call_DS")
     lacking = [name for name in _REQUIRED if name not in root]
     if lacking or (genotype is None and dosage is None):
         what = ", ".join(lacking) or "call_genotype"
