@@ -11,19 +11,15 @@ import tempfile
 import time
 from pathlib import Path
 
-GSDIST = [sys.executable, "-m", "gsdist"]
+from usage import GSDIST, measure
+
 MODELS = "[models.gblup]\n[models.basis_rvm]\n[cv]\nfolds = 5\n"
 
 
-def timed(title, arguments, status=0, **options):
-    started = time.perf_counter()
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen([*GSDIST, *arguments.split()], **quiet, **options) as process:
-        _, result, usage = os.wait4(process.pid, 0)
-    assert os.waitstatus_to_exitcode(result) == status, arguments
+def timed(title, arguments, *environment):
+    usage = measure("env", *environment, *GSDIST, *arguments.split())
     if title:
-        seconds, gigabytes = time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e9
-        print(f"{title:<52}{seconds:7.1f} s {gigabytes:6.2f} GB", flush=True)
+        print(f"{title}: {usage}", flush=True)
 
 
 def setup(name, samples, markers, traits=1, experiment=MODELS):
@@ -35,9 +31,9 @@ def setup(name, samples, markers, traits=1, experiment=MODELS):
 
 def demo():
     with tempfile.TemporaryDirectory() as empty:
-        caches = {"NUMBA_CACHE_DIR": empty, "MPLCONFIGDIR": empty}
-        timed("demo, first run", "demo -o first", env=os.environ | caches)
-        timed("demo, compiled", "demo -o second", env=os.environ | caches)
+        caches = f"NUMBA_CACHE_DIR={empty}", f"MPLCONFIGDIR={empty}"
+        timed("demo, first run", "demo -o first", *caches)
+        timed("demo, compiled", "demo -o second", *caches)
 
 
 def tiny():
@@ -56,7 +52,9 @@ def refusal():
     def cap():
         resource.setrlimit(resource.RLIMIT_AS, (4 * 10**9, 4 * 10**9))
 
-    timed("30,000 x 2,000, rkhs, refused under 4 GB", run, status=1, preexec_fn=cap)
+    started = time.perf_counter()
+    assert subprocess.run([*GSDIST, *run.split()], preexec_fn=cap).returncode == 1
+    print(f"30,000 x 2,000, rkhs, refused under 4 GB: {time.perf_counter() - started:.1f} s")
 
 
 def growth():

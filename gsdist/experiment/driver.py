@@ -26,7 +26,7 @@ from gsdist.experiment.inputs import GENOTYPES, close_inputs, save_inputs
 from gsdist.experiment.layout import SUMMARIES, Layout
 from gsdist.experiment.plan import Plan, plain
 from gsdist.experiment.schedule import Schedule, members_of
-from gsdist.experiment.store import Store, open_group, read_attributes
+from gsdist.experiment.store import Store, read_attributes, require_group
 from gsdist.experiment.summaries import gather_details, gather_loci
 from gsdist.experiment.training import clean_study, unpack_genotypes
 from gsdist.experiment.variables import FORMAT_VERSION
@@ -61,7 +61,7 @@ class Driver:
             clean_study(store, plan, self._shared / GENOTYPES)
         elif not (self._shared / GENOTYPES).exists():
             unpack_genotypes(store.path, self._shared / GENOTYPES)
-        self._layout = Layout(plan, open_group(store.path, "training"))
+        self._layout = Layout(plan, require_group(store.path, "training"))
         self._cubes = self._layout.open_cubes(store)
         save_inputs(Path(self._folder), **self._layout.inputs())
         self._schedule = Schedule(plan, self._costs, self._cubes, self._folder, self._layout.fold)
@@ -156,7 +156,7 @@ class Driver:
     def _find_loci(self) -> dict[str, Any]:
         """A table for each trait whose bootstraps are all done."""
         plan, markers = self._plan, self._cubes["markers"]
-        ranked = np.flatnonzero(markers.whole("done").all(axis=1))
+        ranked = np.flatnonzero(markers.whole("done").all(axis=1)).tolist()
         tables = dict.fromkeys(plan.marker_traits[place] for place in ranked)
 
         def record(job: Job, outcome: Outcome) -> None:

@@ -9,8 +9,7 @@ from gsdist.errors import UserError
 from gsdist.experiment.consensus import INNER_FOLDS
 from gsdist.experiment.fits import Recipe
 from gsdist.experiment.plan import Plan
-from gsdist.experiment.status import PARTS
-from gsdist.experiment.variables import CONSENSUS
+from gsdist.experiment.variables import CONSENSUS, PARTS
 
 _IDLE_WORKER_BYTES = 300e6  # Python, its libraries and compiled code
 

@@ -95,6 +95,8 @@ def export(
         raise UserError(f"There is no table {table!r}. Choose from {', '.join(TABLES)}.")
     if qtl is not None and table != "loci":
         raise UserError("Known QTL are compared with loci. Export loci, or leave out --qtl.")
+    if output and isinstance(qtl, str | Path) and Path(output).resolve() == Path(qtl).resolve():
+        raise UserError(f"Writing {output} would replace the known QTL. Choose another name.")
     complete = check_results(results)["complete"]
     frame = TABLES[table](results)
     if qtl is not None:

@@ -23,13 +23,13 @@ class Layout:
     def __init__(self, plan: Plan, training: xr.Dataset) -> None:
         self._plan = plan
         self._samples = text(training["sample"])
-        self._markers = {
-            "marker": text(training["marker"]),
+        self.marker_names = text(training["marker"])
+        self._markers: dict[str, Any] = {
+            "marker": self.marker_names,
             "chromosome": ("marker", text(training["chromosome"])),
             "position": ("marker", training["position"].values),
         }
         self._rows = plan.study.samples.get_indexer(self._samples.tolist())
-        self.marker_names = self._markers["marker"]
         self.fold = plan.folds.fold[:, self._rows] if plan.folds else np.zeros((0, 0), np.int32)
 
     def _observed(self, traits: list[str]) -> np.ndarray:

@@ -17,7 +17,7 @@ from gsdist.experiment.variables import CONSENSUS
 
 log = logging.getLogger("gsdist")
 
-_QUICK_EIGENDECOMPOSITION = 3000  # rows; a few seconds
+_QUICK_PRODUCTS = 3e11  # multiplications; a few seconds
 
 
 def plain(value: Any) -> Any:
@@ -38,6 +38,8 @@ class Plan:
         self.covariates = design_matrix(
             pd.DataFrame(named, index=self.study.phenotypes.index), experiment.factors
         )
+        if named:
+            log.info("Fixed effects: %s", list(self.covariates))
         self._usable = self.covariates.notna().all(axis=1)
         if lacking := int((~self._usable & self.study.phenotypes.notna().any(axis=1)).sum()):
             log.warning("%d samples lack a covariate: predicted, but not trained on.", lacking)
@@ -96,7 +98,8 @@ class Plan:
     def wants_heritability(self) -> bool:
         """It is a by-product of GBLUP's eigendecomposition, and not worth a long one."""
         has_gblup = any(recipe.kind in ("gblup", "auto") for recipe in self.recipes.values())
-        return has_gblup or self.study.shape[0] <= _QUICK_EIGENDECOMPOSITION
+        samples, markers = self.study.shape
+        return has_gblup or samples**2 * (markers + 10 * samples) <= _QUICK_PRODUCTS
 
     @property
     def ensemble(self) -> dict[str, Any]:
@@ -106,8 +109,8 @@ class Plan:
 
     def basis(self) -> dict[str, Any]:
         """What every result depends on."""
-        settings = self.experiment.model_dump(include={"seed", "qc", "covariates", "factors"})
-        return plain({"study": self.study.fingerprint, **settings})
+        settings = self.experiment.model_dump(include={"seed", "covariates", "factors"})
+        return plain({"study": self.study.fingerprint, **settings, **dict(self.experiment.qc)})
 
     def groups(self) -> dict[str, dict[str, Any]]:
         """For each group of fits: what they all depend on, and the labels along each dimension."""

@@ -16,7 +16,7 @@ from gsdist.experiment.fits import Recipe
 from gsdist.experiment.packing import unpack_details, unpack_state
 from gsdist.experiment.seeds import seed_for
 from gsdist.experiment.spec import suggest
-from gsdist.experiment.store import check_results, open_group, require_group
+from gsdist.experiment.store import check_results, require_group
 from gsdist.experiment.training import marker_table
 from gsdist.experiment.variables import CONSENSUS
 from gsdist.models import Panel
@@ -40,22 +40,29 @@ def predict(
     rankings. With `lowest`, less is better. `std` adds standard deviations and reliabilities.
     `attrs["notes"]` tells how the markers were matched.
     """
+    if output is not None and Path(output).resolve() == Path(candidates).resolve():
+        raise UserError(f"Writing {output} would replace the candidates. Choose another name.")
     experiment = check_results(results)["experiment"]
     final = _final_fits(results, trait)
-    training = require_group(results, "training", "models")
+    # The group's own record: a run that was stopped early may not have reached it with an edit.
+    recipes = dict(final.attrs["settings"]["model"])
+    vote = recipes.pop(CONSENSUS) if "of" in recipes.get(CONSENSUS, ()) else None
+    training = require_group(results, "training")
     panel = Panel(training["dosage"].values)
     traits = final["trait"].values.tolist()
     with read_candidates(
         candidates,
         markers=marker_table(training),
         training=panel.dosage,
-        account=open_group(results, "qc"),
+        account=require_group(results, "qc"),
         options=options or ReadOptions(),
     ) as reader:
         with progress("Loading models", len(traits)) as bar:
             models = {}
             for name in traits:
-                models[name] = _models(experiment, final.sel(trait=name), training, panel)
+                models[name] = _models(
+                    recipes, experiment["seed"], final.sel(trait=name), training, panel
+                )
                 bar.advance()
         samples: list[str] = []
         parts: dict[str, list[dict[str, np.ndarray]]] = {name: [] for name in traits}
@@ -76,7 +83,7 @@ def predict(
         table = pd.DataFrame({key: np.concatenate([b[key] for b in blocks]) for key in blocks[0]})
         table.insert(0, "sample", samples)
         table.insert(0, "trait", name)
-        tables.append(_ranked(table, experiment, final["fitted"].sel(trait=name), lowest))
+        tables.append(_ranked(table, list(recipes), vote, final["fitted"].sel(trait=name), lowest))
     ranking = pd.concat(tables, ignore_index=True)
     if output is not None:
         write_csv(ranking, output)
@@ -102,16 +109,14 @@ def _final_fits(results: str | Path, trait: str | Sequence[str] | None) -> xr.Da
 
 
 def _models(
-    experiment: dict[str, Any], final: xr.Dataset, training: xr.Dataset, panel: Panel
+    recipes: dict[str, Any], seed: int, final: xr.Dataset, training: xr.Dataset, panel: Panel
 ) -> dict[str, Any]:
     """One trait's models. Those that cannot be stored as arrays are fitted again, as they were."""
     models = {}
-    for (label, table), packed in zip(
-        experiment["models"].items(), final["fitted"].values, strict=False
-    ):
+    for (label, table), packed in zip(recipes.items(), final["fitted"].values, strict=False):
         params = {key: value for key, value in table.items() if key != "kind"}
-        seed = seed_for(experiment["seed"], "final", final["trait"].item(), label)
-        models[label] = model = Recipe(table["kind"], params).build(seed)
+        own_seed = seed_for(seed, "final", final["trait"].item(), label)
+        models[label] = model = Recipe(table["kind"], params).build(own_seed)
         if state := unpack_state(packed):
             model.restore(state, panel)
         else:
@@ -134,16 +139,20 @@ def _columns(models: dict[str, Any], rows: Any, std: bool) -> dict[str, np.ndarr
 
 
 def _ranked(
-    table: pd.DataFrame, experiment: dict[str, Any], fitted: xr.DataArray, lowest: bool
+    table: pd.DataFrame,
+    models: list[str],
+    vote: dict[str, Any] | None,
+    fitted: xr.DataArray,
+    lowest: bool,
 ) -> pd.DataFrame:
     table = table.sort_values("sample")  # so that ties do not follow the file's order
-    values = table[list(experiment["models"])].to_numpy().T
+    values = table[models].to_numpy().T
     method, weights = "mean", None
-    if experiment["consensus"]:
-        method = experiment["consensus"]["method"]
+    if vote:
+        method = vote["method"]
         details = unpack_details(fitted.values[-1])
         by_member = dict(zip(details["member"][1], details["weight"][1], strict=True))
-        weights = np.array([by_member[label] for label in experiment["models"]])
+        weights = np.array([by_member[label] for label in models])
     ranks = consensus(-values if lowest else values, method, weights)
     if weights is not None:
         from_highest = len(ranks) + 1 - ranks if lowest else ranks

@@ -10,7 +10,7 @@ import zarr
 from gsdist.experiment.cube import Cube
 from gsdist.experiment.plan import Plan
 from gsdist.experiment.store import read_attributes
-from gsdist.experiment.variables import CONSENSUS, VARIABLES
+from gsdist.experiment.variables import CONSENSUS, PARTS, VARIABLES
 
 Settings = Mapping[str, Any]  # one entry of Plan.groups()
 Kept = dict[str, tuple[list[int], list[int]]]  # per dimension, the old and new positions
@@ -27,23 +27,21 @@ def same_layout(old: Settings | None, new: Settings) -> bool:
 
 
 def _changes(old: Settings, new: Settings) -> str:
+    if old.get("study") != new.get("study"):
+        return "the study's content has changed"
     return ", ".join(
-        _changes(old[key], new[key])
-        if key == "qc"
-        else "the study's content has changed"
-        if key == "study"
-        else f"{key} was {old.get(key)!r} and is now {new.get(key)!r}"
+        f"{key} was {old.get(key)!r} and is now {new.get(key)!r}"
         for key in {**old, **new}
         if old.get(key) != new.get(key)
     )
 
 
-def compare(old: Settings, new: Settings | None) -> tuple[Kept | None, list[str]]:
+def compare(group: str, old: Settings, new: Settings | None) -> tuple[Kept | None, list[str]]:
     """The fits that a group keeps, if any, and why it loses the others."""
     if new is None:
-        return None, ["it is no longer in the experiment"]
+        return None, [f"the experiment no longer has {PARTS[group]} fits"]
     if old["shared"] != new["shared"]:
-        return None, [_changes(old["shared"], new["shared"])]
+        return None, [f"in [{group}], {_changes(old['shared'], new['shared'])}"]
     if new.get("bootstrap", 0) < old.get("bootstrap", 0):
         return None, [f"bootstraps went down from {old['bootstrap']}"]
     kept: Kept = {}
@@ -83,12 +81,10 @@ def survey(path: Path, plan: Plan) -> tuple[dict[str, int], int, list[str]]:
     for group in VARIABLES:
         if not (old := stored_settings(path, group)):
             continue
-        kept, reasons = compare(old, groups.get(group))
-        reasons = [f"[{group}]" if kept is None else "", *reasons]
+        kept, reasons = compare(group, old, groups.get(group))
         if root["basis"] != basis:
-            kept, reasons = None, ["", _changes(root["basis"], basis)]
-        array = zarr.open_array(path / group / "done", mode="r")
-        done = np.asarray(array[...])
+            kept, reasons = None, [_changes(root["basis"], basis)]
+        done = np.asarray(zarr.open_array(path / group / "done", mode="r")[...])
         holds = np.zeros_like(done)
         if kept:
             holds[_index(VARIABLES[group][-1].dims, done.shape, kept, 0)] = True
@@ -97,13 +93,13 @@ def survey(path: Path, plan: Plan) -> tuple[dict[str, int], int, list[str]]:
             holds[:, -1] = True
         if group != "traits" and (count := int((done & ~holds).sum())):
             lost += count
-            why += [f"{reasons[0]} {reason}".strip() for reason in reasons[1:]]
+            why += reasons
     return kept_fits, lost, list(dict.fromkeys(why))
 
 
 def carry_over(old: Cube, new: Cube, before: Settings, after: Settings) -> None:
     """Copy the fits that still hold to their places in a cube with other labels."""
-    kept, _ = compare(before, after)
+    kept, _ = compare(old.name, before, after)
     if kept is None:
         return
     more_bootstraps = before.get("bootstrap") != after.get("bootstrap")

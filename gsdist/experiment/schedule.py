@@ -62,9 +62,9 @@ class Schedule:
                     )
                     found[one] = partial(fits.prepare_model, folder, recipe)
         if "markers" in pending:
-            function = partial(fits.fit_member, folder, plan.ensemble)
+            member = partial(fits.fit_member, folder, plan.ensemble)
             one = self._series(
-                "markers", "ensemble", pending["markers"], function, self._record_member
+                "markers", "ensemble", pending["markers"], member, self._record_member
             )
             found[one] = partial(fits.prepare_ensemble, folder)
         function = partial(fits.fit_heritability, folder)

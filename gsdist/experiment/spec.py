@@ -59,11 +59,11 @@ class Table(BaseModel):
 
 
 class QC(Table):
-    max_missing: float = Field(0.2, ge=0, le=1)
-    min_maf: float = Field(0.0, ge=0, le=0.5)
-    max_sample_missing: float = Field(0.5, ge=0, le=1)
+    max_missing: float = Field(default=0.2, ge=0, le=1)
+    min_maf: float = Field(default=0.0, ge=0, le=0.5)
+    max_sample_missing: float = Field(default=0.5, ge=0, le=1)
     impute: Literal["knn", "mean"] = "knn"
-    max_correlation: float | None = Field(None, gt=0, le=1)
+    max_correlation: float | None = Field(default=None, gt=0, le=1)
 
 
 class Model(Table):
@@ -78,8 +78,8 @@ class Model(Table):
 
 
 class CV(Table):
-    folds: int | None = Field(None, ge=2)
-    repeats: int = Field(1, ge=1)
+    folds: int | None = Field(default=None, ge=2)
+    repeats: int = Field(default=1, ge=1)
     column: str | None = None
     group: str | None = None
     forward: str | None = None
@@ -98,12 +98,12 @@ class CV(Table):
 
 
 class Markers(Table):
-    bootstraps: int = Field(400, ge=1)
-    traits: Names | None = Field(None, min_length=1)
-    fraction: float = Field(0.55, gt=0, le=1)
+    bootstraps: int = Field(default=400, ge=1)
+    traits: Names | None = Field(default=None, min_length=1)
+    fraction: float = Field(default=0.55, gt=0, le=1)
     replace: bool = False
-    penalty: float | None = Field(None, ge=0)
-    max_iter: int | None = Field(None, ge=1)
+    penalty: float | None = Field(default=None, ge=0)
+    max_iter: int | None = Field(default=None, ge=1)
 
 
 class Consensus(Table):
@@ -126,10 +126,10 @@ class Experiment(Table):
     """The settings of an experiment. In code, tables are dictionaries with the file's keys."""
 
     study: Path | None = None
-    traits: Names | None = Field(None, min_length=1)
+    traits: Names | None = Field(default=None, min_length=1)
     covariates: Names = []
     factors: Names = []
-    seed: int = Field(0, ge=0, lt=2**32)
+    seed: int = Field(default=0, ge=0, lt=2**32)
     qc: QC = QC()
     models: dict[str, Model] = {}
     cv: CV | None = None

@@ -8,14 +8,8 @@ import numpy as np
 import xarray as xr
 
 from gsdist.experiment.store import check_results, is_running, open_group
-from gsdist.experiment.variables import VARIABLES
+from gsdist.experiment.variables import PARTS, VARIABLES
 
-PARTS = {
-    "cv": "cross-validation",
-    "final": "final",
-    "markers": "marker ranking",
-    "traits": "heritability",
-}
 _FAILURES_SHOWN = 10
 _FAILURES_LISTED = 1000
 

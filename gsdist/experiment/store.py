@@ -55,7 +55,7 @@ def open_group(path: str | Path, name: str) -> xr.Dataset | None:
     return xr.open_zarr(path, group=name, consolidated=False, chunks=None)
 
 
-def require_group(path: str | Path, name: str, needs: str) -> xr.Dataset:
+def require_group(path: str | Path, name: str, needs: str = "qc") -> xr.Dataset:
     """A group, or an error that names `needs`: the table of the experiment that makes it."""
     if (group := open_group(path, name)) is not None:
         return group

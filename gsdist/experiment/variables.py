@@ -8,6 +8,12 @@ import numpy as np
 FORMAT_VERSION = 1
 CONSENSUS = "consensus"
 SCORES = ("r2", "pearson", "kendall", "rmse", "slope", "top_overlap", "coverage")
+PARTS = {
+    "cv": "cross-validation",
+    "final": "final",
+    "markers": "marker ranking",
+    "traits": "heritability",
+}
 
 _EMPTY = {"f": np.nan, "i": -1, "b": False, "T": ""}
 

@@ -76,4 +76,6 @@ def test_mistakes_are_explained(trained, cross, tmp_path):
     cross[0].iloc[:, :30].to_csv(tmp_path / "few.csv")
     with pytest.raises(gsdist.UserError, match=r"few\.csv"):
         gsdist.predict(trained[0], tmp_path / "few.csv", tmp_path / "ranking.csv")
+    with pytest.raises(gsdist.UserError, match="would replace the candidates"):
+        gsdist.predict(*trained, output=trained[1])
     assert not (tmp_path / "ranking.csv").exists()

@@ -56,7 +56,7 @@ def test_workers_and_batches_change_nothing(
         ({"qc": {"min_maf": 0.45}}, "min_maf was 0.0"),
         ({"covariates": ["sex"]}, "covariates was"),
         ({"cv": {"folds": 4}}, "scheme was '3-fold'"),
-        ({"cv": None}, r"\[cv\] it is no longer"),
+        ({"cv": None}, "no longer has cross-validation"),
         ({"traits": ["a"]}, "trait 'b' is gone"),
         ({"markers": {"bootstraps": 4, "penalty": 0}}, "penalty was None"),
         ({"markers": {"bootstraps": 3}}, "bootstraps went down"),
