@@ -34,6 +34,10 @@ def known_qtl(table: pd.DataFrame, traits: pd.Index, markers: pd.DataFrame) -> p
         if len(traits) > 1:
             raise UserError(f"no column called trait among {list(table.columns)}: add one")
         names = pd.Series(traits[0], table.index)
+    if names.isna().any():  # as merged cells of a spreadsheet leave it
+        raise UserError(
+            f"QTL number {names.isna().argmax() + 1} has no trait: name it in every row"
+        )
     qtl = pd.DataFrame({"trait": match_traits(names, traits).dropna()})
     table = table.loc[qtl.index]
     qtl["marker"] = _text(find_column(table, _MARKER), table.index)

@@ -41,13 +41,17 @@ def numbers_in(column: pd.Series) -> pd.Series:
     return numbers
 
 
+def _trait_key(name: str) -> str:
+    """Any punctuation is one separator, but `N+` and `N-`, or `1.5` and `15`, stay apart."""
+    return re.sub(r"(?:(?!-$)[^\w+]|_)+", " ", name.casefold()).strip()
+
+
 def match_traits(names: pd.Series, traits: pd.Index) -> pd.Series:
     """The trait that each name means, or NaN. `ypd.37c` means `YPD:37C` if nothing else could."""
     names = names.map(as_name)
-    spellings = Counter(map(plain, traits))
-    claimed = set(names)
-    loose = {plain(t): t for t in traits if spellings[plain(t)] == 1 and t not in claimed}
-    matched = names.where(names.isin(traits), names.map(plain).map(loose))
+    spellings = Counter(map(_trait_key, traits))
+    loose = {_trait_key(trait): trait for trait in traits if spellings[_trait_key(trait)] == 1}
+    matched = names.where(names.isin(traits), names.map(_trait_key).map(loose))
     if matched.isna().all():
         raise UserError(
             f"none of its traits {list(names.unique()[:3])} is among the results' "

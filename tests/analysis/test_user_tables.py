@@ -58,6 +58,7 @@ def test_a_qtl_on_a_chromosome_without_markers_is_kept_and_not_found():
     [
         ({"chr": ["I"], "peak": [1]}, "chr01"),
         ({"chr": [1], "peak": [2e6]}, "unit of the study's map"),
+        ({"Trait": ["2021", None], "chr": 1, "peak": 1}, "number 2 has no trait"),
         ({"chr": [1]}, "Give chromosome and peak"),
         ({"chr": [1], "peak": ["1 Mb"]}, "'peak' has '1 Mb'"),
         ({"Trait": ["other"], "chr": [1], "peak": [1]}, "none of its traits"),
@@ -66,6 +67,13 @@ def test_a_qtl_on_a_chromosome_without_markers_is_kept_and_not_found():
 def test_qtl_that_cannot_be_placed_are_refused(columns, message):
     with pytest.raises(UserError, match=message):
         match(**columns)
+
+
+def test_spellings_of_one_trait_match_and_other_traits_do_not():
+    traits = pd.Index(["Dry mass", "N+", "dose 1.5"])
+    names = ["Dry mass", "DRY_MASS.", "N-", "n+", "dose 15"]
+    qtl = analysis.known_qtl(pd.DataFrame({"trait": names, "marker": "a"}), traits, MARKERS)
+    assert qtl["trait"].tolist() == ["Dry mass", "Dry mass", "N+"]
 
 
 def test_published_scores_leave_out_text_counts_and_heritabilities():
