@@ -10,7 +10,7 @@ from gsdist.models.additive import Additive, MarkerDesign
 from gsdist.models.base import Details
 from gsdist.models.fixed import project_out
 from gsdist.models.gibbs import Changes, shift, subtract_effects, sweep
-from gsdist.models.panel import Panel, Rows
+from gsdist.models.panel import Rows
 from gsdist.models.settings import Count, Whole
 
 _NOISE_DF = 5
@@ -148,9 +148,11 @@ class BayesB(Additive):
         self.df = df
         self.random_state = random_state
 
-    def prepare(self, panel: Panel) -> None:
-        self._burn_in()  # refuse once, before any fit
-        super().prepare(panel)
+    def check_combination(self) -> None:
+        if (self.burn_in or 0) >= self.n_iter:
+            raise UserError(
+                f"burn_in = {self.burn_in} leaves none of n_iter = {self.n_iter}: raise n_iter"
+            )
 
     def memory_bytes(self, samples: int, markers: int) -> float:
         return 4.0 * samples * markers + 8.0 * _KEPT_DRAWS * markers
@@ -163,22 +165,16 @@ class BayesB(Additive):
         scalars: Details = {name: ((), np.array(getattr(self, f"{name}_"))) for name in names}
         return super().details() | {"inclusion": (("marker",), self.inclusion_)} | scalars
 
-    def _burn_in(self) -> int:
-        burn_in = self.n_iter // 5 if self.burn_in is None else self.burn_in
-        if burn_in >= self.n_iter:
-            raise UserError(
-                f"burn_in = {burn_in} leaves none of n_iter = {self.n_iter} sweeps: raise n_iter"
-            )
-        return burn_in
-
     def _fit(self, X: Rows, y: np.ndarray, fixed: np.ndarray) -> None:
-        design, kept = MarkerDesign(X, y, fixed), self.n_iter - self._burn_in()
+        self.check_combination()
+        burn_in = self.n_iter // 5 if self.burn_in is None else self.burn_in
+        design, kept = MarkerDesign(X, y, fixed), self.n_iter - burn_in
         effects, self.inclusion_ = np.zeros(X.shape[1]), np.zeros(X.shape[1])
         draws = np.zeros((min(kept, _KEPT_DRAWS), X.shape[1]), np.float32)
         trace = np.tile([design.t.var(), 0.0, 1.0], (kept, 1))  # noise, genetic variance, π
         if design.t.any() and design.squares.any():
             chain = _Chain(design, self.pi, self.df, self.random_state)
-            for _ in range(self.n_iter - kept):
+            for _ in range(burn_in):
                 chain.step()
             for draw in range(kept):
                 chain.step()

@@ -88,5 +88,8 @@ def build_model(kind: str, params: Mapping[str, Any], seed: int = 0) -> Model | 
             settings[name] = value
         for one in grid.get(name, [value]):
             check_settings(type(model), {name: one})
-    model.set_params(**settings)
-    return Tuned(model, grid, seed) if grid else model
+    tuned = Tuned(model.set_params(**settings), grid, seed)
+    for choice in tuned.models:
+        if hasattr(choice, "check_combination"):  # of settings that are each valid alone
+            choice.check_combination()
+    return tuned if grid else model

@@ -5,7 +5,7 @@ import pytest
 from scipy import linalg, special, stats
 
 from gsdist.errors import UserError
-from gsdist.models import BayesB, Panel, bayes_b
+from gsdist.models import BayesB, Panel, bayes_b, build_model
 from gsdist.models.bayes_b import split_rhat
 
 
@@ -112,3 +112,6 @@ def test_rhat_tells_a_drifting_chain_from_a_settled_one():
 def test_burn_in_must_leave_some_sweeps():
     with pytest.raises(UserError, match="raise n_iter"):
         BayesB(n_iter=100, burn_in=100).fit(*small_problem())
+    for burn_in in (5000, [10, 5000]):
+        with pytest.raises(UserError, match="raise n_iter"):
+            build_model("bayes_b", {"burn_in": burn_in})
