@@ -77,7 +77,16 @@ def main():
         compare("maize_drops", maize.dropna(), FULL, rscript, 5)
         compare("barley_cap", barley.dropna(), "y ~ (1|variety) + (1|trial)", rscript, 5)
         compare("simulated", slides_sized(np.random.default_rng(0)), FULL, rscript, 1)
-        roles = ["--trait", "y", "--variety", "variety", "--trial", "trial", "--treatment", "treatment"]
+        roles = [
+            "--trait",
+            "y",
+            "--variety",
+            "variety",
+            "--trial",
+            "trial",
+            "--treatment",
+            "treatment",
+        ]
         print("The command:", measure(*GSDIST, "ebv", "plots.csv", *roles, "-o", "ebv.csv"))
 
 

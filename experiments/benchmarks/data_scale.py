@@ -71,7 +71,9 @@ def write_vcf(study):
                     f"\n{c}\t{p:.0f}\t{m}\t{b}\t{a}\t.\t.\t.\tGT".encode() + cells[row].tobytes()
                 )
         vcf.write(b"\n")
-    subprocess.run(["bcftools", "view", "--no-version", "-Oz1", "-o", "calls.vcf.gz", "calls.vcf"], check=True)
+    subprocess.run(
+        ["bcftools", "view", "--no-version", "-Oz1", "-o", "calls.vcf.gz", "calls.vcf"], check=True
+    )
     subprocess.run(["bcftools", "index", "calls.vcf.gz"], check=True)
 
 

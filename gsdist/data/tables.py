@@ -43,6 +43,7 @@ class Table:
         names, made = unique_names(name or "\x00" for name in header)
         self._places = {name: place for place, name in enumerate(names) if header[place]}
         self.unnamed = [place for place, name in enumerate(header) if not name]
+        self._coded: dict[tuple[int, bool], tuple[int, list[str]]] = {}
         self.names = list(self._places)
         self._repeated = {name.rpartition("#")[0] for name in made}
         if renamed := [name for name in made if name in self._places]:
@@ -107,7 +108,7 @@ class Table:
         if words[codes].sum() > numeric[codes].sum() or (
             words.sum() > 5 and words[codes].mean() > 0.1
         ):
-            if numeric.any():
+            if set(np.array(distinct, object)[numeric]) - set(map(str, _CODES)):
                 self.notes.append(
                     f"{self.sheet.name}: {quote(name)} mixes numbers with text such as "
                     f"{quote(distinct[words.argmax()])}, and was kept as text."
@@ -137,16 +138,22 @@ class Table:
                     f"{where}: {code} may be a measurement or the code for a missing one. "
                     f"Say which with --missing={code} or --missing=NA."
                 )
-            times = f"{code} ({counted(found.sum(), 'time')})"
             if verdict:
                 values[found] = np.nan
-                self.notes.append(f"{where}: {times} was read as missing; --missing=NA keeps it.")
-            elif code < 0:
-                self.notes.append(
-                    f"{where}: {times} fits among the other values and was kept; "
-                    f"--missing={code} makes it a gap."
-                )
+            if verdict or code < 0:
+                self._note_code(code, verdict, name)
         return values
+
+    def _note_code(self, code: int, gap: bool, name: str) -> None:
+        """One note for each code and verdict, however many columns it is in."""
+        place, names = self._coded.setdefault((code, gap), (len(self.notes), []))
+        names.append(name)
+        where = f"{self.sheet.name}: {code} in {counted(len(names), 'column')} ({examples(names)})"
+        self.notes[place : place + 1] = [
+            f"{where} was read as missing; --missing=NA keeps it."
+            if gap
+            else f"{where} fits the other values and was kept; --missing={code} makes it a gap."
+        ]
 
     def numbers(self, name: str) -> np.ndarray:
         if (plain := self._plain(name)) is not None:

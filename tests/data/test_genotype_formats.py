@@ -36,17 +36,22 @@ def test_every_format_gives_the_same_dosages(kind, known, export, load, monkeypa
         pd.testing.assert_frame_equal(read.markers, known.markers)
 
 
-def test_bcf_and_gzip_read_as_the_text_does(known, export, load, tmp_path):
-    text = export("vcf", known.read(), list(known.samples), known.markers)
+def as_bcf(text):
     reader = cyvcf2.VCF(str(text))
-    writer = cyvcf2.Writer(str(tmp_path / "calls.bcf"), reader, "wb")
+    writer = cyvcf2.Writer(str(text.with_suffix(".bcf")), reader, "wb")
     for site in reader:
         writer.write_record(site)
     writer.close()
+    return text.with_suffix(".bcf")
+
+
+def test_bcf_and_gzip_read_as_the_text_does(known, export, load):
+    text = export("vcf", known.read(), list(known.samples), known.markers)
+    bcf = as_bcf(text)
     zipped = gzip.compress(text.read_bytes())
-    assert load(tmp_path / "calls.bcf").study.fingerprint == load(text).study.fingerprint
+    assert load(bcf).study.fingerprint == load(text).study.fingerprint
     assert load(zipped).study.fingerprint == load(text).study.fingerprint
-    for cut in (zipped[:-99], (tmp_path / "calls.bcf").read_bytes()[:-99]):
+    for cut in (zipped[:-99], bcf.read_bytes()[:-99]):
         with pytest.raises(UserError, match="cut short"):
             load(cut)
 
@@ -77,6 +82,16 @@ def test_vcf_calls(sites, ploidy, expected, load):
     read = load(vcf(*sites))
     assert read.study.ploidy == ploidy
     assert_allclose(read.dosage.T, expected)
+
+
+def test_bcf_dosages(load, tmp_path):
+    declared = "##contig=<ID=1>\n" + "".join(
+        f'##FORMAT=<ID={name},Number=1,Type={kind},Description="">\n'
+        for name, kind in (("GT", "String"), ("DS", "Float"))
+    )
+    text = vcf("G GT:DS ./.:0.25 0/1:. ./.:.").replace("#CHROM", f"{declared}#CHROM")
+    (tmp_path / "calls.vcf").write_text(text)
+    assert_array_equal(load(as_bcf(tmp_path / "calls.vcf")).dosage.T, [[0.25, 1, NAN]])
 
 
 def test_vcf_account_and_hard_calls(load):

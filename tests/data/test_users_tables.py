@@ -156,6 +156,12 @@ def test_what_is_unclear_is_refused_until_an_option_settles_it(column):
         assert_array_equal(column(cells, **options), expected)
 
 
+def test_the_account_names_every_decision_on_a_code(load):
+    account = load(ABC, "id,x,y,z\na,-9,-9,-9\nb,1,-11,5\nc,2,3,6\n").account
+    assert "-9 in 2 columns ('x', 'z') was read as missing" in account
+    assert "-9 in 1 column ('y') fits the other values and was kept" in account
+
+
 def test_a_row_with_shifted_cells_is_refused(load):
     with pytest.raises(UserError, match="line 3 has 3 cells"):
         load(ABC, "id,y\na,1\nb,2,5\nc,3\n")
