@@ -46,4 +46,4 @@ def main(folder, repeats):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 3)
+        main(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 5)

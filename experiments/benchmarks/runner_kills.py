@@ -35,7 +35,7 @@ bootstraps = {bootstraps}
 
 
 def start(folder, output, size):
-    (folder / "e.toml").write_text(EXPERIMENT.format(repeats=size, bootstraps=20 * size))
+    (folder / "e.toml").write_text(EXPERIMENT.format(repeats=3 * size, bootstraps=100 * size))
     command = [sys.executable, "-m", "gsdist", "run", "e.toml", "-o", output, "--workers", "2"]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     return subprocess.Popen(command, cwd=folder, process_group=0, **quiet)

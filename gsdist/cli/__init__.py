@@ -1,5 +1,6 @@
 """The `gsdist` command. Each command imports what it needs when called, to keep `--help` quick."""
 
+import gc
 import sys
 
 import typer
@@ -27,8 +28,12 @@ app.command()(scaling.scaling)
 
 
 def main() -> None:
+    # Collecting among the libraries' long-lived objects costs a second, on import and at exit.
+    gc.set_threshold(50_000)
     try:
         app()
     except (UserError, OSError) as error:
         print(f"gsdist: {error}", file=sys.stderr)
         sys.exit(1)
+    finally:
+        gc.freeze()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gsdist.analysis import consensus, scores
-from gsdist.experiment.fits import Recipe, Values, adjusted, in_sample_pearson
+from gsdist.experiment.fits import Recipe, Values, adjusted, adjusted_in_sample
 from gsdist.experiment.inputs import FEWEST_TO_TRAIN, Inputs, open_inputs
 from gsdist.experiment.packing import pack
 
@@ -69,11 +69,10 @@ def vote_in_split(
 def vote_finally(folder: str, vote: Vote, trait: int, seed: int, predicted: np.ndarray) -> Values:
     inputs = open_inputs(folder)
     weights = vote.weigh(inputs, trait, inputs.observed(trait), seed)
-    combined = vote.combine(predicted, weights)
     details = {"weight": weights, "member": np.array(list(vote.members))}
     return {
-        "predicted": combined,
+        "predicted": vote.combine(predicted, weights),
         "converged": True,
-        "in_sample_pearson": in_sample_pearson(inputs, trait, combined),
+        "adjusted": adjusted_in_sample(inputs, trait),
         "fitted": pack(None, {name: (("member",), values) for name, values in details.items()}),
     }

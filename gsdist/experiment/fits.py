@@ -74,11 +74,8 @@ def fit_split(
     }
 
 
-def in_sample_pearson(inputs: Inputs, trait: int, predicted: np.ndarray) -> float:
-    from gsdist.analysis import scores
-
-    train = inputs.observed(trait)
-    return scores(adjusted(inputs, trait, train, train), predicted[train])["pearson"]
+def adjusted_in_sample(inputs: Inputs, trait: int) -> np.ndarray:
+    return adjusted(inputs, trait, inputs.observed(trait), np.arange(len(inputs.dosage)))
 
 
 def fit_final(folder: str, recipe: Recipe, trait: int, seed: int) -> Values:
@@ -86,7 +83,7 @@ def fit_final(folder: str, recipe: Recipe, trait: int, seed: int) -> Values:
     model = recipe.fit(inputs, trait, inputs.observed(trait), seed)
     everyone = inputs.panel.take(np.arange(len(inputs.dosage)))
     values = _predictions(model, everyone) | _effort(model)
-    values["in_sample_pearson"] = in_sample_pearson(inputs, trait, values["predicted"])
+    values["adjusted"] = adjusted_in_sample(inputs, trait)
     if hasattr(model, "reliability"):
         values["reliability"] = model.reliability(everyone)
     details = dict(model.details())
@@ -114,7 +111,7 @@ def fit_heritability(folder: str, trait: int, seed: int) -> Values:
 
 def find_loci(folder: str, trait: int, members: list[tuple[np.ndarray, np.ndarray]]) -> Any:
     """A trait's table of loci, whose `marker` is a column of the genotypes."""
-    import pandas as pd
+    import pandas as pd  # here, so that workers start without them
 
     from gsdist.analysis import merge_loci
 

@@ -9,10 +9,9 @@ import pandas as pd
 from gsdist.errors import UserError
 from gsdist.experiment.seeds import seed_for
 from gsdist.experiment.spec import CV
+from gsdist.experiment.variables import TRAIN_ONLY, UNUSED
 
 DEFAULT_FOLDS = 10
-TRAIN_ONLY = -1
-UNUSED = -2
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from gsdist.experiment.batch import RunCannotGoOn
-from gsdist.experiment.folds import UNUSED
+from gsdist.experiment.variables import UNUSED
 from gsdist.models import Panel
 
 GENOTYPES = "dosage.npy"

@@ -142,7 +142,11 @@ class Schedule:
                 cube.edit(name, trait)[model, repeat] = score
 
     def _record_final(self, model: int, job: Job, outcome: Outcome) -> None:
-        _note(self._cubes["final"], job[0], (model,), outcome, **(outcome.values or {}))
+        values = dict(outcome.values or {})
+        if values:
+            in_sample = scores(values.pop("adjusted"), values["predicted"])
+            values["in_sample_pearson"] = in_sample["pearson"]
+        _note(self._cubes["final"], job[0], (model,), outcome, **values)
 
     def _record_trait(self, job: Job, outcome: Outcome) -> None:
         _note(self._cubes["traits"], job[0], (), outcome, **(outcome.values or {}))

@@ -7,6 +7,7 @@ import numpy as np
 
 FORMAT_VERSION = 1
 CONSENSUS = "consensus"
+TRAIN_ONLY, UNUSED = -1, -2  # the fold of a sample that is never held out
 SCORES = ("r2", "pearson", "kendall", "rmse", "slope", "top_overlap", "coverage")
 PARTS = {
     "cv": "cross-validation",
