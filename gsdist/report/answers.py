@@ -80,7 +80,9 @@ def _which_model(found: Findings) -> Answer | None:
 def _place(locus: pd.Series) -> str:
     if pd.isna(locus["position"]) or pd.isna(locus["chromosome"]):
         return locus["marker"]
-    return f"{locus['chromosome']}:{position(locus['position'])}"
+    chromosome, at = locus["chromosome"], locus["position"]
+    where = f"{at / 1e6:.3f}".rstrip("0").rstrip(".") + " Mb" if at >= 1e5 else position(at)
+    return f"{'chr' * chromosome.isdigit()}{chromosome} at {where}".replace(" ", "\u00a0")
 
 
 def _which_loci(found: Findings) -> Answer | None:
@@ -98,7 +100,7 @@ def _which_loci(found: Findings) -> Answer | None:
         ]
     elif len(found.ranked) <= 3:
         details = [
-            f"{trait}: {_listed((_place(locus) for _, locus in own.iterrows()), 3)}."
+            f"{trait}: {_listed((_place(locus) for _, locus in own.iterrows()), 2)}."
             for trait, own in loci.groupby("trait", sort=False)
         ]
     else:

@@ -35,7 +35,7 @@ def test_the_answers_come_first_and_name_the_planted_loci(full_report, store):
     answers = words(full_report, "answers")
     assert f"Which model? {r2.idxmax()} Mean R² {r2.max():.3f} over 6 traits" in answers
     assert "find 1 of 2 known QTL" in answers
-    assert re.search(r"=1\+1 .{1,60}? 0\.\d+ \d chr10:11,000", answers)
+    assert re.search(r"=1\+1 .{1,60}? 0\.\d+ \d chr10 at 11,000", answers)
 
 
 def test_candidates_are_ordered_as_the_trait_asks(full_report, store):
@@ -158,6 +158,24 @@ def test_covariates_and_the_scheme_are_stated(make_results, tmp_path):
     page = gsdist.write_report(make_results(["y"], experiment), tmp_path / "r.html")
     assert "of the genetic part" in words(page, "models")
     assert "No other model was scored" in words(page, "answers")
+
+
+def test_a_patchy_study_in_which_no_marker_is_chosen(tmp_path):
+    rng = np.random.default_rng(0)
+    markers = pd.DataFrame(
+        {"chromosome": ["1", "2", "2", "3", None], "position": [5, 1, 9, None, None]}, list("abcde")
+    )
+    dosage = rng.integers(0, 3, (60, 5))
+    phenotypes = {"y": dosage[:, 0] + rng.normal(size=60), "year": np.repeat([1, 2, 3], 20)}
+    study = gsdist.create_study(tmp_path / "s.zarr", dosage, phenotypes, markers=markers).path
+    experiment = {"study": study, "models": TWO_MODELS, "cv": {"forward": "year"}}
+    experiment["markers"] = {"bootstraps": 3, "penalty": 500}
+    results = gsdist.run(experiment, tmp_path / "r.zarr", workers=0)
+    page = gsdist.write_report(results, tmp_path / "r.html", qtl=pd.DataFrame({"marker": ["e"]}))
+    assert "No influential locus" in words(page, "answers")
+    assert "find 0 of 1" in words(page, "answers")
+    assert "unplaced" in words(page, "traits")
+    assert "nan" not in words(page, "answers") + words(page, "models")
 
 
 def undo(results, **where):
