@@ -38,7 +38,9 @@ def jit(function: Callable[..., Any], *, reorder: bool = True) -> Callable[..., 
         return decorate(function)
 
 
-@intrinsic
-def popcount(typing_context: Any, word: Any) -> Any:
+def _popcount(typing_context: Any, word: Any) -> Any:
     """The number of set bits of an integer, in its own type. For compiled functions only."""
     return word(word), lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
+popcount: Any = intrinsic(_popcount)

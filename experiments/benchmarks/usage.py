@@ -27,12 +27,12 @@ class Usage(NamedTuple):
 
 
 def measure(*command, cwd=None):
-    """Run `command`, sampling its processes: often at first, later every half second."""
+    """Run `command`, sampling its processes: often at first, later every two seconds."""
     start, cpu, largest, total = time.perf_counter(), {}, 0, 0
     driver = psutil.Popen(list(map(str, command)), cwd=cwd, stdout=subprocess.DEVNULL)
     while True:
         with suppress(psutil.TimeoutExpired):
-            if status := driver.wait(min(0.5, 0.03 + (time.perf_counter() - start) / 20)):
+            if status := driver.wait(min(2, 0.03 + (time.perf_counter() - start) / 20)):
                 sys.exit(f"{command} ended with status {status}")
             return Usage(time.perf_counter() - start, sum(cpu.values()), largest / 1e9, total / 1e9)
         together = 0

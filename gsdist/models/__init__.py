@@ -1,5 +1,6 @@
 """Arrays in, fitted estimator out."""
 
+from gsdist.models.auto import Auto
 from gsdist.models.bagged_rvm import BaggedRVM
 from gsdist.models.base import Model
 from gsdist.models.basis_rvm import BasisRVM
@@ -24,6 +25,7 @@ __all__ = [
     "PLS",
     "RKHS",
     "SVR",
+    "Auto",
     "BaggedRVM",
     "BasisRVM",
     "BayesB",

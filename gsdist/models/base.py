@@ -124,8 +124,9 @@ class Model(RegressorMixin, BaseEstimator):
                     f"X has {X.shape[1]} markers, not the {self.n_features_in_} fitted"
                 )
             return X
-        panel = Panel(validate_data(self, X, reset=reset, ensure_all_finite=False))
+        panel = Panel(check_array(X, ensure_all_finite=False, estimator=self, input_name="X"))
         assert_all_finite(panel.dosage, input_name="X")  # free for hard calls
+        validate_data(self, X, reset=reset, skip_check_array=True)
         return panel.take()
 
     def _fixed(self, covariates: ArrayLike | None, samples: int) -> np.ndarray:

@@ -42,13 +42,6 @@ def split_rhat(trace: np.ndarray) -> float:
     return float(np.sqrt(1 - 1 / length + between / within)) if within else 1.0
 
 
-def _held_out_errors(moments: np.ndarray, noise: float, fixed_basis: np.ndarray) -> np.ndarray:
-    """Leave-one-out errors, exact if the posterior of each fitted value is normal."""
-    mean, square = moments
-    leverage = (square - mean**2) / (noise or 1) + np.square(fixed_basis).sum(axis=1)
-    return mean / np.maximum(1 - leverage, 0.1)
-
-
 class _Chain:
     """The sampler's state, for a trait of unit variance."""
 
@@ -179,7 +172,6 @@ class BayesB(Additive):
         effects, self.inclusion_ = np.zeros(X.shape[1]), np.zeros(X.shape[1])
         draws = np.zeros((min(kept, _KEPT_DRAWS), X.shape[1]), np.float32)
         trace = np.tile([design.t.var(), 0.0, 1.0], (kept, 1))  # noise, genetic variance, π
-        moments = np.zeros((2, len(y)))  # of the residuals
         if design.t.any() and design.squares.any():
             chain = _Chain(design, self.pi, self.df, self.random_state)
             for _ in range(burn_in):
@@ -188,7 +180,6 @@ class BayesB(Additive):
                 chain.step()
                 effects += chain.effects
                 self.inclusion_[chain.included] += 1
-                moments += chain.residual, chain.residual**2
                 genetic = design.t - chain.residual
                 trace[draw] = chain.noise, genetic @ genetic, chain.pi
                 if (draw + 1) * len(draws) % kept < len(draws):  # evenly spaced
@@ -200,9 +191,6 @@ class BayesB(Additive):
             design.on_fixed.T @ (self.draws_ - self.coef_[:, None])
         )
         self.noise_variance_, self.pi_ = trace[:, 0].mean() * design.scale**2, trace[:, 2].mean()
-        self.held_out_errors_ = design.scale * _held_out_errors(
-            moments / kept, trace[:, 0].mean(), design.fixed_basis
-        )
         self.rhat_ = max(split_rhat(trace[:, 0]), split_rhat(trace[:, 1]))
         self.size_, self.n_samples_ = round(self.inclusion_.sum()), len(y)
         self.n_iter_, self.converged_ = self.n_iter, self.rhat_ < _LARGEST_RHAT

@@ -27,6 +27,15 @@ def _distance_from_mean(X: Rows, panel: Panel) -> np.ndarray:
     return compute(X)
 
 
+def relationship(X: Rows, training: Rows) -> np.ndarray:
+    """G = ZZᵀ of the centred markers, scaled to a mean diagonal of 1 over the training panel."""
+    panel = training.panel
+    norms = _distance_from_mean(X, panel), _distance_from_mean(training, panel)
+    values = to_inner_products(X.distances(training), *norms)
+    values *= 2 / mean_distance(panel)
+    return values
+
+
 class GBLUP(KernelMixedModel):
     """K is ZZᵀ of the centred markers, scaled to a mean diagonal of 1. Variances are by REML.
 
@@ -109,11 +118,7 @@ class GBLUP(KernelMixedModel):
         return super()._build(y)
 
     def _kernel(self, X: Rows, training: Rows) -> np.ndarray:
-        panel = training.panel
-        norms = _distance_from_mean(X, panel), _distance_from_mean(training, panel)
-        values = to_inner_products(X.distances(training), *norms)
-        values *= 2 / mean_distance(panel)
-        return values
+        return relationship(X, training)
 
     def _own_kernel(self, X: Rows) -> np.ndarray:
         panel = self.training_.panel

@@ -12,6 +12,8 @@ from gsdist.jit import jit
 from gsdist.models.calls import Levels, blocks, compact, find_levels, frozen
 from gsdist.models.distances import squared_distances, squared_norms
 
+_MOST_DISTANCES_KEPT = 2**25
+
 
 class Panel:
     """A complete (sample, marker) matrix. Models take any of its rows in place of an array.
@@ -29,6 +31,7 @@ class Panel:
         self.dosage = compact(np.asarray(dosage))
         self.folder = None if folder is None else Path(folder)
         self._shared: dict[str, np.ndarray] = {}
+        self._last_distances: tuple[Panel, np.ndarray] | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -53,6 +56,12 @@ class Panel:
     def distances(self) -> np.ndarray:
         """Squared distances between all samples."""
         return self.shared("distances", lambda: squared_distances(self.dosage, self.dosage))
+
+    def distances_to(self, other: "Panel") -> np.ndarray:
+        """The last are kept, since many models are asked about the same candidates."""
+        if self._last_distances is None or self._last_distances[0] is not other:
+            self._last_distances = other, squared_distances(self.dosage, other.dosage)
+        return self._last_distances[1]
 
     @property
     def norms(self) -> np.ndarray:
@@ -110,6 +119,8 @@ class Rows:
         """X @ effects, in bounded memory. Markers without an effect are not read."""
         used = np.flatnonzero(effects.reshape(len(effects), -1).any(axis=1))
         few = len(used) < len(effects) / 4
+        if effects.ndim == 1 and not few:
+            return _row_sums(self.panel.dosage, frozen(self.index), frozen(effects))
         effects = effects[used] if few else effects
         parts = (self.take(block) for block in blocks(len(self), len(effects), 2**18))
         return np.concatenate([(p.columns(used) if few else p.values) @ effects for p in parts])
@@ -118,7 +129,20 @@ class Rows:
         """A new array of the squared distances to each of `other`."""
         if self.panel is other.panel:
             return gather(self.panel.distances, self.index, other.index)
-        return squared_distances(self.values, other.values)
+        if self.panel.shape[0] * other.panel.shape[0] > _MOST_DISTANCES_KEPT:
+            return squared_distances(self.values, other.values)
+        return gather(self.panel.distances_to(other.panel), self.index, other.index)
+
+
+@jit
+def _row_sums(matrix: np.ndarray, rows: np.ndarray, effects: np.ndarray) -> np.ndarray:
+    out = np.empty(len(rows))
+    for i in range(len(rows)):
+        row, total = matrix[rows[i]], 0.0
+        for j in range(len(row)):
+            total += row[j] * effects[j]
+        out[i] = total
+    return out
 
 
 @jit

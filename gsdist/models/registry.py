@@ -5,6 +5,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from gsdist.errors import UserError
+from gsdist.models.auto import Auto
 from gsdist.models.bagged_rvm import BaggedRVM
 from gsdist.models.base import Model
 from gsdist.models.basis_rvm import BasisRVM
@@ -22,6 +23,7 @@ from gsdist.models.stepwise import Stepwise
 from gsdist.models.tuning import Tuned
 
 MODELS: dict[str, type[Model]] = {
+    "auto": Auto,
     "kernel_rvm": KernelRVM,
     "basis_rvm": BasisRVM,
     "bagged_rvm": BaggedRVM,

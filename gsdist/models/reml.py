@@ -12,7 +12,7 @@ from gsdist.models.distances import column_products
 from gsdist.models.panel import Rows
 from gsdist.models.products import MarkerMatrix
 
-_LOG_RATIO_RANGE = (-12.0, 12.0)
+_SHARE_RANGE = (1e-6, 1 - 1e-6)
 
 
 def eigensystem(kernel: np.ndarray) -> np.ndarray:
@@ -39,13 +39,13 @@ class MixedModel:
     def best_ratio(self) -> float:
         """λ by REML."""
 
-        def deviance(log_ratio: float) -> float:
-            log_determinant, r = self._terms(np.exp(log_ratio))
+        def deviance(share: float) -> float:  # nearly a parabola in λ/(1 + λ)
+            log_determinant, r = self._terms(share / (1 - share))
             return log_determinant + self.contrasts * np.log(max(r, 1e-300))
 
-        options = {"xatol": 3e-4}
-        best = minimize_scalar(deviance, bounds=_LOG_RATIO_RANGE, method="bounded", options=options)
-        return float(np.exp(best.x))
+        options = {"xatol": 1e-4}
+        best = minimize_scalar(deviance, bounds=_SHARE_RANGE, method="bounded", options=options)
+        return float(best.x / (1 - best.x))
 
     def estimates(self, ratio: float) -> Estimates:
         raise NotImplementedError

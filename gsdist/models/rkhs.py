@@ -47,10 +47,14 @@ class KernelMixedModel(Model):
     def genetic_variance_(self) -> float:
         return self.ratio_ * self.noise_variance_
 
-    def leave_one_out(self) -> np.ndarray:
-        """Each training phenotype as predicted from the others, at the fitted variances."""
-        precisions = self._mixed_model().precisions(self.ratio_)
-        return self.y_ - self.residuals_ / np.maximum(precisions, 1e-12)
+    def leave_one_out(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each training sample's error when predicted from the others, and that error's variance."""
+        precisions = np.maximum(self._mixed_model().precisions(self.ratio_), 1e-12)
+        return self.residuals_ / precisions, self.noise_variance_ / precisions
+
+    def release(self) -> None:
+        """Free the large matrices that only standard deviations need. They come back when asked."""
+        self._built = None
 
     def _fit(self, X: Rows, y: np.ndarray, fixed: np.ndarray) -> None:
         self.training_, self.y_, self.fixed_, self._built = X, y, fixed, None
