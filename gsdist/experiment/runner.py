@@ -1,5 +1,6 @@
 """Run an experiment into a result store, or resume it there."""
 
+import os
 import time
 from contextlib import ExitStack
 from pathlib import Path
@@ -75,7 +76,8 @@ def run(
                 )
                 return stack.enter_context(pool)
 
-            eager = (workers, cluster, client) != (None, None, None)
+            nodes = int(os.environ.get("SLURM_JOB_NUM_NODES") or 1)
+            eager = (workers, cluster, client) != (None, None, None) or nodes > 1
             dispatcher = Dispatcher(None if workers == 0 else connect, eager, signals)
             stack.enter_context(threadpool_limits(1))  # as on a worker, so that results are equal
             seconds = costs.seconds_left(_finished_fits(store.path, plan, force))
