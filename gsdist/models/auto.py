@@ -26,11 +26,11 @@ from gsdist.models.stacking import apply_link, fit_link, stack_weights
 from gsdist.models.terms import distinct, term_sum
 
 _MOST_SAMPLES_FOR_KERNELS = 12_000
-_TRUST = {"additive": 2, "interacting": 1, "gblup": 1, "gaussian": 3, "narrow_gaussian": 0.5}
+_TRUST = {"additive": 2, "interacting": 0.7, "gblup": 1, "gaussian": 3, "narrow_gaussian": 0.5}
 # BayesB has no cheap held-out predictions. It spans the range from the sparse additive member to
 # GBLUP, so it inherits these shares of their weights.
-_GIVEN_TO_BAYES_B = {"additive": 0.8, "gblup": 0.5}
-_SWEEPS = 1000
+_GIVEN_TO_BAYES_B = {"additive": 0.9, "gblup": 0.5}
+_SWEEPS = 200, 3000  # at a weight of 0 and of 1
 _MOST_RATIO = 20  # of genetic variance to noise; an estimate beyond it says little
 _ADDITIVE_BACKGROUND = 0.1  # of GBLUP's variance ratio
 _POLYGENIC_BACKGROUND = 0.25, 0.1  # G and G∘G, over the noise
@@ -106,7 +106,6 @@ class Auto(Model):
             errors[name], variances[name] = model.fit(X, y, fixed[:, 1:]).leave_one_out()
             if name != "gblup":
                 model.release()
-        bayes_b = BayesB(_SWEEPS, random_state=self.random_state).fit(X, y, fixed[:, 1:])
         grown = grow_bags(
             X, y, fixed, members=self.n_estimators, seed=self.random_state, interactions=True
         )
@@ -122,6 +121,8 @@ class Auto(Model):
         weights["bayes_b"] = max(1 - sum(weights.values()), 0.0)
         self.members_, self.weights_ = np.array(list(weights)), np.array(list(weights.values()))
 
+        sweeps = round(np.interp(np.sqrt(weights["bayes_b"]), (0, 1), _SWEEPS))
+        bayes_b = BayesB(sweeps, random_state=self.random_state).fit(X, y, fixed[:, 1:])
         self.bayes_b_effects_ = weights["bayes_b"] * bayes_b.coef_
         self.duals_ = np.array([weights[name] * found.duals for name, found in refits.items()])
         self._merge_terms(bags, [weights[name] * found.weights for name, found in refits.items()])

@@ -45,7 +45,9 @@ class MixedModel:
 
         options = {"xatol": 1e-4}
         best = minimize_scalar(deviance, bounds=_SHARE_RANGE, method="bounded", options=options)
-        return float(best.x / (1 - best.x))
+        limit = _SHARE_RANGE[round(best.x)]  # which the search approaches but never tries
+        share = limit if abs(best.x - limit) < 1e-3 and deviance(limit) < best.fun else best.x
+        return float(share / (1 - share))
 
     def estimates(self, ratio: float) -> Estimates:
         raise NotImplementedError

@@ -9,7 +9,8 @@ _PRIOR_STRENGTH = 50
 _PRIOR_TOLERANCE = 0.04  # a member's prior falls by e when its squared error is this much worse
 _SUM_TO_ONE = 1e3
 _BUMPS = 12
-_BUMP_RIDGE = 60
+_BUMP_RIDGE = 20
+_CHANCE_GAIN = 3  # the χ² by which the curve improves a fit that needs none
 _KNOTS = 41
 _LEAST_SLOPE = 0.1
 
@@ -44,7 +45,10 @@ def fit_link(genetic: np.ndarray, errors: np.ndarray) -> np.ndarray:
     curve = at_knots @ np.linalg.solve(bumps.T @ bumps + ridge * np.eye(_BUMPS), errors @ bumps)
     rises = np.maximum(np.diff(curve), (_LEAST_SLOPE - 1) * np.diff(knots))
     curve = np.r_[0, rises.cumsum()]
-    return np.array([knots, curve - np.interp(genetic, knots, curve).mean()])
+    curve -= np.interp(genetic, knots, curve).mean()
+    left = errors - np.interp(genetic, knots, curve)
+    gain, chance = errors @ errors - left @ left, _CHANCE_GAIN * np.square(errors).mean()
+    return np.array([knots, curve * (1 - chance / gain if gain > chance else 0)])
 
 
 def apply_link(link: np.ndarray, genetic: np.ndarray) -> np.ndarray:
