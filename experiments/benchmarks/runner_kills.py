@@ -3,7 +3,7 @@
     python experiments/benchmarks/runner_kills.py
 
 Each kill is a SIGKILL of the driver, alone or with its workers. The experiment grows by a few
-repeats and bootstraps each time, so there is always work left, and kills also meet extensions.
+repeats and bootstraps each time, so kills also meet extensions and the summaries of a run.
 """
 
 import os
@@ -35,7 +35,7 @@ bootstraps = {bootstraps}
 
 
 def start(folder, output, size):
-    (folder / "e.toml").write_text(EXPERIMENT.format(repeats=3 * size, bootstraps=100 * size))
+    (folder / "e.toml").write_text(EXPERIMENT.format(repeats=size, bootstraps=20 * size))
     command = [sys.executable, "-m", "gsdist", "run", "e.toml", "-o", output, "--workers", "2"]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     return subprocess.Popen(command, cwd=folder, process_group=0, **quiet)
