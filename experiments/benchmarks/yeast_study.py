@@ -29,7 +29,9 @@ def compare_with_paper(results, published):
         )
     hits = pd.read_csv(yeast.testdata() / "reference" / "yeast_paper_hits.csv", index_col="marker")
     frequency = results["markers"]["frequency"].to_pandas().T
-    print("Correlation with the paper's counts:", hits.corrwith(frequency).round(3).to_dict())
+    print(
+        "Correlation with the paper's counts:", hits.corrwith(frequency).dropna().round(3).to_dict()
+    )
 
 
 def compare_with_record(results, published):
@@ -38,7 +40,7 @@ def compare_with_record(results, published):
         scores = cv.sel(model=model).to_pandas()
         gap = scores["r2"] - published["grinberg_best"]
         print(
-            f"{model}: mean R² {scores['r2'].mean():.4f}, ahead on {(gap > 0).sum()} of {len(gap)}, "
+            f"{model}: mean R² {scores['r2'].mean():.4f}, ahead on {(gap > 0).sum()} traits, "
             f"at worst {gap.min():+.3f} ({gap.idxmin()}); coverage {scores['coverage'].mean():.1%}"
         )
 

@@ -35,7 +35,7 @@ class Vote(NamedTuple):
             target = adjusted(inputs, trait, fitting, held)
             for m, recipe in enumerate(self.members.values()):
                 model = recipe.fit(inputs, trait, fitting, seed)
-                pearson = scores(target, model.predict(inputs.panel.take(held)))["pearson"]
+                pearson = scores(target, model.predict(inputs.genotypes.take(held)))["pearson"]
                 accuracy[m] += np.nan_to_num(pearson) / INNER_FOLDS
         return np.maximum(accuracy, 0)
 

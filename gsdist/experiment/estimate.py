@@ -27,20 +27,21 @@ class Costs:
 
     def __init__(self, plan: Plan) -> None:
         experiment = plan.experiment
-        self._shape = samples, markers = plan.study.shape
+        self._shape = samples, markers = plan.panel_shape
         splits = len(plan.folds.names) * len(plan.folds.fold) if plan.folds else 0
         self.seconds: dict[tuple[str, str], float] = {}  # of one fit, by group and model
         self.fits: dict[tuple[str, str], int] = {}
         self._bytes: dict[str, float] = {}
 
-        fractions = (plan.study.dtype.itemsize - 1) * samples * markers  # models assume a byte each
+        # Models count a byte for each call of the panel.
+        other_calls = (plan.study.dtype.itemsize * plan.study.shape[0] - samples) * markers
 
         def add(group: str, label: str, fits: int, seconds: float) -> None:
             self.fits[group, label], self.seconds[group, label] = fits, max(seconds, 1e-3)
 
         def one_fit(what: str, recipe: Recipe, share: float = 1.0) -> float:
             model = recipe.build()
-            self._bytes[what] = model.memory_bytes(samples, markers) + fractions
+            self._bytes[what] = model.memory_bytes(samples, markers) + other_calls
             return model.seconds(max(1, int(share * samples)), markers)
 
         seconds = {label: one_fit(f"model {label!r}", r) for label, r in plan.recipes.items()}

@@ -23,16 +23,16 @@ class Recipe(NamedTuple):
     def fit(self, inputs: Inputs, trait: int, train: np.ndarray, seed: int) -> Any:
         model = self.build(seed)
         y = inputs.phenotypes[trait, train]
-        model.fit(inputs.panel.take(train), y, covariates=inputs.covariates(train))
+        model.fit(inputs.genotypes.take(train), y, covariates=inputs.covariates(train))
         return model
 
 
 def prepare_model(folder: str, recipe: Recipe) -> None:
-    recipe.build().prepare(open_inputs(folder).panel)
+    recipe.build().prepare(open_inputs(folder).genotypes.panel)
 
 
 def prepare_ensemble(folder: str) -> None:
-    models.prepare_ensemble(open_inputs(folder).panel)
+    models.prepare_ensemble(open_inputs(folder).genotypes.panel)
 
 
 def adjusted(inputs: Inputs, trait: int, train: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -68,7 +68,7 @@ def fit_split(
         return {}  # such as the years before a trait was first measured
     model = recipe.fit(inputs, trait, train, seed)
     return {
-        **_predictions(model, inputs.panel.take(held)),
+        **_predictions(model, inputs.genotypes.take(held)),
         **_effort(model),
         "adjusted": adjusted(inputs, trait, train, held),
     }
@@ -81,7 +81,7 @@ def adjusted_in_sample(inputs: Inputs, trait: int) -> np.ndarray:
 def fit_final(folder: str, recipe: Recipe, trait: int, seed: int) -> Values:
     inputs = open_inputs(folder)
     model = recipe.fit(inputs, trait, inputs.observed(trait), seed)
-    everyone = inputs.panel.take(np.arange(len(inputs.dosage)))
+    everyone = inputs.genotypes.take(np.arange(len(inputs.dosage)))
     values = _predictions(model, everyone) | _effort(model)
     values["adjusted"] = adjusted_in_sample(inputs, trait)
     if hasattr(model, "reliability"):
@@ -96,17 +96,15 @@ def fit_member(
 ) -> tuple[np.ndarray, np.ndarray]:
     inputs = open_inputs(folder)
     rows = inputs.observed(trait)
-    y = inputs.phenotypes[trait, rows]
-    return models.ensemble_member(
-        inputs.panel, rows, y, inputs.covariates(rows), seed=seed, **settings
-    )
+    X, y = inputs.genotypes.take(rows), inputs.phenotypes[trait, rows]
+    return models.ensemble_member(X, y, inputs.covariates(rows), seed=seed, **settings)
 
 
 def fit_heritability(folder: str, trait: int, seed: int) -> Values:
     inputs = open_inputs(folder)
     rows = inputs.observed(trait)
-    y = inputs.phenotypes[trait, rows]
-    return {"narrow_h2": models.heritability(inputs.panel.take(rows), y, inputs.covariates(rows))}
+    X, y = inputs.genotypes.take(rows), inputs.phenotypes[trait, rows]
+    return {"narrow_h2": models.heritability(X, y, inputs.covariates(rows))}
 
 
 def find_loci(folder: str, trait: int, members: list[tuple[np.ndarray, np.ndarray]]) -> Any:

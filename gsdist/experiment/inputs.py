@@ -8,7 +8,7 @@ import numpy as np
 
 from gsdist.experiment.batch import RunCannotGoOn
 from gsdist.experiment.variables import UNUSED
-from gsdist.models import Panel
+from gsdist.models import Panel, Rows
 
 GENOTYPES = "dosage.npy"
 FEWEST_TO_TRAIN = 3
@@ -23,13 +23,31 @@ def save_inputs(folder: Path, **arrays: np.ndarray) -> None:
         np.save(folder / f"{name}.npy", np.ascontiguousarray(values))
 
 
+class Genotypes:
+    """All samples, of which those marked `in_panel` can be trained on and share their work."""
+
+    def __init__(
+        self, dosage: np.ndarray, in_panel: np.ndarray, folder: Path | None = None
+    ) -> None:
+        self._in_panel, self._place = in_panel, in_panel.cumsum() - 1
+        self.panel = self._everyone = Panel(dosage, folder)
+        if not in_panel.all():
+            self._everyone = Panel(dosage, folder and folder / "everyone")
+            self.panel = Panel(self._everyone.shared("panel", lambda: dosage[in_panel]), folder)
+
+    def take(self, rows: np.ndarray) -> Rows:
+        if self._in_panel[rows].all():
+            return self.panel.take(self._place[rows])
+        return self._everyone.take(rows)
+
+
 class Inputs:
     def __init__(self, folder: Path) -> None:
         def mapped(path: Path) -> np.ndarray:
             return np.asarray(np.load(path, mmap_mode="r"))
 
         self.dosage = mapped(folder.parent / GENOTYPES)
-        self.panel = Panel(self.dosage, folder=folder.parent)
+        self.genotypes = Genotypes(self.dosage, mapped(folder / "in_panel.npy"), folder.parent)
         self.chromosome = mapped(folder / "chromosome.npy")
         self.position = mapped(folder / "position.npy")
         self.phenotypes = mapped(folder / "phenotypes.npy")  # (trait, sample)

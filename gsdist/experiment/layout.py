@@ -43,6 +43,7 @@ class Layout:
             "phenotypes": np.where(usable, self._observed(self._plan.all_traits), np.nan),
             "covariates": np.nan_to_num(covariates),
             "fold": self.fold,
+            "in_panel": self._plan.in_panel[self._rows],
             "chromosome": np.array(self._markers["chromosome"][1].tolist(), str),
             "position": self._markers["position"][1],
         }

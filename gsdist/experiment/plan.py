@@ -2,8 +2,10 @@
 
 import json
 import logging
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from gsdist.data import open_study
@@ -18,6 +20,7 @@ from gsdist.experiment.variables import CONSENSUS
 log = logging.getLogger("gsdist")
 
 _QUICK_PRODUCTS = 3e11  # multiplications; a few seconds
+_MOST_UNTESTED_IN_PANEL = 2000
 
 
 def plain(value: Any) -> Any:
@@ -94,11 +97,21 @@ class Plan:
             )
         return list(counts.index[counts >= FEWEST_TO_TRAIN])
 
+    @cached_property
+    def in_panel(self) -> np.ndarray:
+        """The study's samples that shared matrices cover: all, unless many have no phenotype."""
+        tested = self.study.phenotypes.notna().any(axis=1).to_numpy()
+        return tested | (np.count_nonzero(~tested) <= _MOST_UNTESTED_IN_PANEL)
+
+    @property
+    def panel_shape(self) -> tuple[int, int]:
+        return int(self.in_panel.sum()), self.study.shape[1]
+
     @property
     def wants_heritability(self) -> bool:
         """It is a by-product of GBLUP's eigendecomposition, and not worth a long one."""
         has_gblup = any(recipe.kind in ("gblup", "auto") for recipe in self.recipes.values())
-        samples, markers = self.study.shape
+        samples, markers = self.panel_shape
         return has_gblup or samples**2 * (markers + 10 * samples) <= _QUICK_PRODUCTS
 
     @property

@@ -13,6 +13,7 @@ from gsdist.data import ReadOptions, read_candidates
 from gsdist.errors import UserError
 from gsdist.experiment.consensus import on_scale
 from gsdist.experiment.fits import Recipe
+from gsdist.experiment.inputs import Genotypes
 from gsdist.experiment.packing import unpack_details, unpack_state
 from gsdist.experiment.seeds import seed_for
 from gsdist.experiment.spec import suggest
@@ -48,12 +49,13 @@ def predict(
     recipes = dict(final.attrs["settings"]["model"])
     vote = recipes.pop(CONSENSUS) if "of" in recipes.get(CONSENSUS, ()) else None
     training = require_group(results, "training")
-    panel = Panel(training["dosage"].values)
+    dosage = training["dosage"].values
+    genotypes = Genotypes(dosage, training["in_panel"].values)
     traits = final["trait"].values.tolist()
     with read_candidates(
         candidates,
         markers=marker_table(training),
-        training=panel.dosage,
+        training=dosage,
         account=require_group(results, "qc"),
         options=options or ReadOptions(),
     ) as reader:
@@ -61,7 +63,7 @@ def predict(
             models = {}
             for name in traits:
                 models[name] = _models(
-                    recipes, experiment["seed"], final.sel(trait=name), training, panel
+                    recipes, experiment["seed"], final.sel(trait=name), training, genotypes
                 )
                 bar.advance()
         samples: list[str] = []
@@ -109,7 +111,11 @@ def _final_fits(results: str | Path, trait: str | Sequence[str] | None) -> xr.Da
 
 
 def _models(
-    recipes: dict[str, Any], seed: int, final: xr.Dataset, training: xr.Dataset, panel: Panel
+    recipes: dict[str, Any],
+    seed: int,
+    final: xr.Dataset,
+    training: xr.Dataset,
+    genotypes: Genotypes,
 ) -> dict[str, Any]:
     """One trait's models. Those that cannot be stored as arrays are fitted again, as they were."""
     models = {}
@@ -118,11 +124,11 @@ def _models(
         own_seed = seed_for(seed, "final", final["trait"].item(), label)
         models[label] = model = Recipe(table["kind"], params).build(own_seed)
         if state := unpack_state(packed):
-            model.restore(state, panel)
+            model.restore(state, genotypes.panel)
         else:
             y, covariates = final["observed"].values, training["covariate"].values
             rows = np.flatnonzero(~np.isnan(y) & ~np.isnan(covariates).any(axis=1))
-            model.fit(panel.take(rows), y[rows], covariates[rows] if covariates.size else None)
+            model.fit(genotypes.take(rows), y[rows], covariates[rows] if covariates.size else None)
     return models
 
 

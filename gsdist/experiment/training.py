@@ -36,6 +36,7 @@ def clean_study(store: Store, plan: Plan, genotypes: Path) -> None:
     labels = xr.Dataset(
         {
             "minor_allele_frequency": ("marker", cleaned.account["maf"].values[cleaned.markers]),
+            "in_panel": ("sample", plan.in_panel[cleaned.samples]),
             "covariate": (("sample", "term"), plan.covariates.to_numpy()[cleaned.samples]),
         },
         {

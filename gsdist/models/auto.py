@@ -126,13 +126,11 @@ class Auto(Model):
         self.bayes_b_effects_ = weights["bayes_b"] * bayes_b.coef_
         self.duals_ = np.array([weights[name] * found.duals for name, found in refits.items()])
         self._merge_terms(bags, [weights[name] * found.weights for name, found in refits.items()])
-        parts = {"bayes_b": bayes_b} | self._kernels
-        self.fixed_effects_ = sum(weights[n] * found.fixed_effects for n, found in refits.items())
-        for name, part in parts.items():
-            own = part.fixed_effects_
-            self.fixed_effects_ += (
-                weights[name] * np.r_[own[0], part.covariate_transform_ @ own[1:]]
-            )
+        effects = {name: found.fixed_effects for name, found in refits.items()}
+        for name, part in {"bayes_b": bayes_b, **self._kernels}.items():
+            own = part.fixed_effects_  # of covariates that it has scaled again
+            effects[name] = np.r_[own[0], part.covariate_transform_ @ own[1:]]
+        self.fixed_effects_ = self.weights_ @ np.array([effects[name] for name in weights])
 
         stacked = table @ fitted
         genetic = y - stacked - fixed[:, 1:] @ self.fixed_effects_[1:]
@@ -179,6 +177,6 @@ class Auto(Model):
         return apply_link(self.link_, genetic) + fixed[:, 1:] @ self.fixed_effects_[1:]
 
     def _variance(self, X: Rows, fixed: np.ndarray) -> np.ndarray:
-        """GBLUP knows how far a candidate is from the training set. Held-out errors set the scale."""
+        """GBLUP knows how far a candidate is from the training set; held-out errors, the scale."""
         _, std = self._kernels["gblup"].predict(X, fixed[:, 1:], return_std=True)
         return self.variance_scale_ * std**2

@@ -20,7 +20,7 @@ _OUTLIER = 2.0  # standard deviations
 
 
 def marker_focus(bag: Bag, X: Rows) -> np.ndarray:
-    """Each marker's root mean square effect, scaled so that the scaled markers' variances sum to 1."""
+    """Each marker's root mean square effect, in units that make their variances sum to 1."""
     squares = bag.mean_by_term([member.solution.weights**2 for member in bag.members])
     squares = by_marker(bag.terms, squares, X.shape[1])
     markers = np.flatnonzero(squares)

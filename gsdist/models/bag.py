@@ -65,7 +65,8 @@ def _draws(
     queue = np.empty(0, np.intp)
     while True:
         if len(queue) < samples - size:
-            queue = np.concatenate([queue, np.setdiff1d(random.permutation(samples), queue, True)])
+            shuffle = random.permutation(samples)  # those still queued go to its end
+            queue = np.r_[queue, shuffle[np.isin(shuffle, queue).argsort(kind="stable")]]
         left_out, queue = np.split(queue, [samples - size])
         subsample = np.delete(np.arange(samples), left_out)
         yield draw(samples, fraction, replace, random) if replace else subsample

@@ -66,7 +66,7 @@ def _among_own(
 def _across_genome(
     X: Rows, design: ScanDesign, parent: np.ndarray, residual: np.ndarray, rank: int
 ) -> np.ndarray:
-    """Markers that may act only through `parent`. One product with the genotypes scores them all."""
+    """Markers that may act only through `parent`. One Xᵀv scores them all."""
     weighted = parent * residual
     products = design.bases.product(weighted) - X.panel.means * weighted.sum()
     z = squared_scores(products, design.squares * np.square(parent).mean())

@@ -23,7 +23,7 @@ _DEAREST_FULL_SCAN = 3e5  # table look-ups
 
 
 def draw(samples: int, fraction: float, replace: bool, random: np.random.Generator) -> np.ndarray:
-    size = min(samples, max(3, round(fraction * samples)))
+    size = max(1, round(fraction * samples))
     return np.sort(random.choice(samples, size, replace=replace))
 
 
@@ -51,8 +51,7 @@ def prepare_ensemble(panel: Panel) -> None:
 
 
 def ensemble_member(
-    panel: Panel,
-    rows: np.ndarray,
+    X: Rows,
     y: np.ndarray,
     covariates: np.ndarray | None = None,
     *,
@@ -62,7 +61,7 @@ def ensemble_member(
     penalty: float | None = None,
     max_iter: int | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The markers that one member chooses, and their effects. `y` belongs to `rows`."""
+    """The markers that one member chooses, and their effects."""
     drawn = draw(len(y), fraction, replace, np.random.default_rng(seed))
     fixed = np.column_stack([np.ones(len(y)), as_covariates(covariates, len(y))])
     target = np.asarray(y, dtype=np.float64)[drawn]
@@ -70,7 +69,7 @@ def ensemble_member(
         # The z that a member expects of a marker that is just significant on all samples. So
         # "chosen by half the members" means significant genome-wide, on any panel.
         share = len(drawn) / len(y)
-        z = share * z_for_chance(_GENOME_WIDE_LEVEL, independent_tests(panel))
+        z = share * z_for_chance(_GENOME_WIDE_LEVEL, independent_tests(X.panel))
         penalty = gain_for_z(z + (1 if replace else 1 - share))
-    _, found, _ = fit_member(panel.take(rows).take(drawn), target, fixed[drawn], penalty, max_iter)
+    _, found, _ = fit_member(X.take(drawn), target, fixed[drawn], penalty, max_iter)
     return found.active, found.weights

@@ -13,7 +13,7 @@ def _spectrum(dosage: np.ndarray, length: int) -> np.ndarray:
     """Rows (sample, n-gram's code, count). Fractional dosages are rounded."""
     found = []
     windows = max(dosage.shape[1] - length + 1, 0)
-    for block in blocks(*dosage.shape, 2**17):
+    for block in blocks(len(dosage), dosage.shape[1], 2**17):
         calls = np.rint(dosage[block]).astype(np.int64).view(np.uint64)
         codes = np.zeros((len(calls), windows), np.uint64)
         for offset in range(length):

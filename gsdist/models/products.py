@@ -28,7 +28,7 @@ def _differences(panel: Panel) -> np.ndarray:
     if levels is None:
         return np.empty((3, 0), np.int32)
     found, count = [], 0
-    for block in blocks(*dosage.shape, 2**19):
+    for block in blocks(len(dosage), dosage.shape[1], 2**19):
         change = np.diff(dosage[block], axis=1, prepend=np.int8(0))
         cells = np.flatnonzero(change != 0)
         count += len(cells)
@@ -70,7 +70,7 @@ def _packed(dosage: np.ndarray, levels: Levels) -> np.ndarray:
     packed = np.zeros((groups, dosage.shape[1]), np.uint8)
     for digit in range(per_byte):
         calls = dosage[digit::per_byte]
-        for block in blocks(*calls.shape, 2**19):
+        for block in blocks(len(calls), calls.shape[1], 2**19):
             level = (calls[block] - np.int8(levels.low)).view(np.uint8) // np.uint8(levels.step)
             packed[block] += level * np.uint8(levels.size**digit)
     return packed

@@ -18,6 +18,7 @@ class KernelMixedModel(Model):
     """y = Fβ + u + e with cov(u) = `genetic_variance_` K and cov(e) = `noise_variance_` I."""
 
     probabilistic: ClassVar[bool] = True
+    _built: MixedModel | None = None
 
     @property
     def _kernel_name(self) -> str:
@@ -48,7 +49,7 @@ class KernelMixedModel(Model):
         return self.ratio_ * self.noise_variance_
 
     def leave_one_out(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each training sample's error when predicted from the others, and that error's variance."""
+        """Each training sample's error when predicted from the others, and its variance."""
         precisions = np.maximum(self._mixed_model().precisions(self.ratio_), 1e-12)
         return self.residuals_ / precisions, self.noise_variance_ / precisions
 
@@ -101,9 +102,8 @@ class KernelMixedModel(Model):
 
     def _mixed_model(self) -> MixedModel:
         """Too large to store, so a restored model builds it when a variance is first asked for."""
-        model = getattr(self, "_built", None) or self._build(self.y_ - self.y_.mean())
-        self._built: MixedModel | None = model
-        return model
+        self._built = self._built or self._build(self.y_ - self.y_.mean())
+        return self._built
 
     def _build(self, y: np.ndarray) -> MixedModel:
         X = self.training_
@@ -123,7 +123,7 @@ def mean_distance(panel: Panel) -> float:
 
 
 class RKHS(KernelMixedModel):
-    """Reproducing kernel Hilbert space regression with K = exp(-bandwidth |x - x'|²/mean |x - x'|²)."""
+    """Reproducing kernel Hilbert space regression, with K = exp(-bandwidth d²/mean d²)."""
 
     def __init__(self, bandwidth: Positive = 1.0) -> None:
         self.bandwidth = bandwidth

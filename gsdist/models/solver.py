@@ -153,7 +153,7 @@ def _scale(table: np.ndarray, m: int, g: float) -> float:
 def _update_all(table: np.ndarray, u: np.ndarray, c: float, a: float) -> int:
     """Update the diagonal and the last column, and find the candidate with the largest Q²/S."""
     s, q, floor = table[_DIAGONAL], table[_LAST], table[_FLOOR]
-    best = 0
+    best = np.int64(0)
     for m in range(len(u)):
         s[m] += c * u[m] * u[m]
         q[m] += c * a * u[m]
@@ -161,7 +161,7 @@ def _update_all(table: np.ndarray, u: np.ndarray, c: float, a: float) -> int:
         # Positive floats sort as integers. With the index in the last bits, one vectorised
         # maximum finds the place too, and duplicate markers lose to the first of them.
         best = max(best, (ratio.view(np.int64) | _INDEX_BITS) - m)
-    return _INDEX_BITS - (best & _INDEX_BITS)
+    return int(_INDEX_BITS - (best & _INDEX_BITS))
 
 
 @jit

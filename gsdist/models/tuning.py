@@ -21,7 +21,7 @@ def inner_folds(samples: int, seed: int | None) -> list[tuple[np.ndarray, np.nda
 
 
 class Tuned:
-    """Tries every combination in `grid`, then stands for the best model, refitted on all samples."""
+    """Tries every combination in `grid`, then stands for the best model, refitted on all rows."""
 
     def __init__(self, model: Model, grid: dict[str, list[Any]], seed: int) -> None:
         self.grid, self.seed, self.probabilistic = grid, seed, model.probabilistic

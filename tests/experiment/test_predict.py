@@ -79,3 +79,19 @@ def test_mistakes_are_explained(trained, cross, tmp_path):
     with pytest.raises(gsdist.UserError, match="would replace the candidates"):
         gsdist.predict(*trained, output=trained[1])
     assert not (tmp_path / "ranking.csv").exists()
+
+
+def test_many_untested_samples_stay_out_of_the_shared_matrices(cross, tmp_path, monkeypatch):
+    monkeypatch.setattr("gsdist.experiment.plan._MOST_UNTESTED_IN_PANEL", 10)
+    dosage, y = cross[0], cross[1]["a"].iloc[::2]
+    study, store = tmp_path / "study.zarr", tmp_path / "results.zarr"
+    gsdist.create_study(study, dosage, y.to_frame(), markers=cross[2])
+    experiment = {"models": {"rkhs": {}, "auto": {}}, "cv": {"folds": 3}, "markers": {}}
+    results = gsdist.run(experiment, store, study=study, workers=0)
+    assert results["training"]["in_panel"].values.tolist() == [True, False] * 40
+    assert results["cv"]["predicted"].notnull().all()
+    final = results["final"]["predicted"].sel(trait="a").to_pandas().T
+    alone = MODELS["rkhs"]().fit(dosage.loc[y.index], y).predict(dosage)
+    np.testing.assert_allclose(final["rkhs"], alone, atol=1e-6)
+    ranking = gsdist.predict(store, study).set_index("sample").loc[final.index]
+    np.testing.assert_allclose(ranking[final.columns], final, atol=1e-6)

@@ -69,6 +69,7 @@ def test_degenerate_data(recipe):
         (np.ones_like(X), y, None),
         (X[:, 2:3], X[:, 2] * 2.0, None),
         (X[:6], y[:6], None),
+        (X[1:4], y[1:4], None),
     ):
         model = build_model(*recipe).fit(genotypes, trait, covariates)
         found = model.predict(genotypes, return_std=model.probabilistic)
