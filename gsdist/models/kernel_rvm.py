@@ -3,11 +3,12 @@
 from typing import Literal
 
 import numpy as np
+from scipy.linalg.blas import dtrmm
 from sklearn.utils import Tags
 
 from gsdist.models.basis_rvm import step_limit
 from gsdist.models.designs import GramDesign
-from gsdist.models.distances import to_inner_products
+from gsdist.models.distances import squared_norms, to_inner_products
 from gsdist.models.fixed import orthonormal
 from gsdist.models.ngrams import ngram_kernel
 from gsdist.models.panel import Panel, Rows
@@ -33,7 +34,8 @@ class KernelRVM(FewBases):
     penalty, max_iter, tol
         As for `BasisRVM`, but with no penalty by default.
 
-    `relevance_` holds the places of the relevance vectors among the training samples.
+    `relevance_` holds the places of the relevance vectors among the training samples. The
+    predictive variance is Tipping's plus `hidden_variance_`, without which it is far too small.
     """
 
     def __init__(
@@ -89,7 +91,29 @@ class KernelRVM(FewBases):
             tol=self.tol,
         )
         self.relevance_, self.vectors_ = found.active, X.take(found.active)
-        self._adopt(found, kernel.take(found.active, axis=1), y, fixed)
+        bases = kernel.take(found.active, axis=1)
+        self._adopt(found, bases, y, fixed)
+        self.hidden_variance_ = self._hidden_variance(bases, y, fixed) if self.size_ else 0.0
+
+    def _hidden_variance(self, bases: np.ndarray, y: np.ndarray, fixed: np.ndarray) -> float:
+        """By how much the errors exceed the model's, when a sample is left out with its basis.
+
+        A relevance vector explains much of its own phenotype, which a new sample's cannot do.
+        """
+        residuals = y - fixed @ self.fixed_effects_ - bases @ self.weights_
+        centred = bases - np.dot(fixed, self.bases_on_fixed_)
+        spread = dtrmm(1, self.root_, centred.T, lower=1, overwrite_b=1).T
+        precisions = 1 - squared_norms(spread) - squared_norms(fixed) / len(y)
+        own = np.einsum("kj,jk->k", spread[self.relevance_], self.root_)
+        variances = squared_norms(self.root_.T)
+        residuals[self.relevance_] += own * self.weights_ / variances
+        precisions[self.relevance_] += own**2 / variances
+        judged = precisions > 1e-9  # not a sample that has a covariate to itself
+        excess = residuals[judged] ** 2 / precisions[judged] - self.noise_variance_
+        return max(float((excess / precisions[judged]).sum()) / max(judged.sum(), 1), 0.0)
+
+    def _variance(self, X: Rows, fixed: np.ndarray) -> np.ndarray:
+        return super()._variance(X, fixed) + self.hidden_variance_
 
     def _bases(self, X: Rows) -> np.ndarray:
         if self.kernel == "precomputed" or self.size_ == 0:

@@ -70,6 +70,7 @@ def test_posterior_and_likelihood_match_a_dense_computation(model, linked):
     predicted, std = model.predict(X[new], covariates[new], return_std=True)
     np.testing.assert_allclose(predicted, design[new] @ mean, rtol=1e-6)
     variance = noise + np.diag(design[new] @ covariance @ design[new].T)
+    variance += getattr(model, "hidden_variance_", 0)
     np.testing.assert_allclose(std**2, variance, rtol=1e-6)
 
     contrasts = null_space(design[train, :3].T).T
@@ -152,3 +153,20 @@ def test_the_ngram_kernel_counts_shared_runs(length):
     model = KernelRVM("ngram", length=length).fit(X[:30], y[:30])
     assert model.size_ > 0
     np.testing.assert_allclose(model.predict(X[30:]), expected)
+
+
+def test_the_kernel_rvm_has_honest_intervals():
+    X, y, covariates = problem(7, 1080, 300)
+    model = KernelRVM().fit(X[:80], y[:80], covariates[:80])
+    bases = np.exp(-model.gamma_ * cdist(X[:80], X[model.relevance_], "sqeuclidean"))
+    design, excess = np.column_stack([np.ones(80), covariates[:80], bases]), []
+    ridge = np.r_[0, 0, 0, model.noise_variance_ / model.prior_variances_]
+    for i in range(80):
+        kept = np.r_[True, True, True, model.relevance_ != i]
+        others, own = np.delete(design, i, axis=0)[:, kept], design[i, kept]
+        inverse = np.linalg.inv(others.T @ others + np.diag(ridge[kept]))
+        error = y[i] - own @ inverse @ others.T @ np.delete(y[:80], i)
+        excess.append(error**2 - model.noise_variance_ * (1 + own @ inverse @ own))
+    assert model.hidden_variance_ == pytest.approx(np.mean(excess), rel=1e-5)
+    mean, std = model.predict(X[80:], covariates[80:], return_std=True)
+    assert 0.88 < np.mean(np.abs(y[80:] - mean) < 1.96 * std) < 0.99
