@@ -27,9 +27,6 @@ from gsdist.models.terms import distinct, term_sum
 
 _MOST_SAMPLES_FOR_KERNELS = 12_000
 _TRUST = {"additive": 2, "interacting": 0.7, "gblup": 1, "gaussian": 3, "narrow_gaussian": 0.5}
-# BayesB has no cheap held-out predictions. It spans the range from the sparse additive member to
-# GBLUP, so it inherits these shares of their weights.
-_GIVEN_TO_BAYES_B = {"additive": 0.9, "gblup": 0.5}
 _SWEEPS = 200, 3000  # at a weight of 0 and of 1
 _MOST_RATIO = 20  # of genetic variance to noise; an estimate beyond it says little
 _ADDITIVE_BACKGROUND = 0.1  # of GBLUP's variance ratio
@@ -41,6 +38,18 @@ def _kernel_members(samples: int) -> dict[str, KernelMixedModel]:
     if samples > _MOST_SAMPLES_FOR_KERNELS:
         return {"gblup": GBLUP()}
     return {"gblup": GBLUP(), "gaussian": RKHS(), "narrow_gaussian": RKHS(3.0)}
+
+
+def _with_bayes_b(weights: dict[str, float]) -> dict[str, float]:
+    """BayesB has no cheap held-out errors, so it inherits weight from the members that it spans.
+
+    It runs from the sparse additive member to GBLUP, and gains on the kernels as the trait gets
+    sparser.
+    """
+    dense = 1 - weights["additive"]
+    shares = {"additive": 0.1, "interacting": 1.0, "gblup": dense / 2}
+    kept = {name: weight * shares.get(name, dense) for name, weight in weights.items()}
+    return kept | {"bayes_b": max(1 - sum(kept.values()), 0.0)}
 
 
 class Auto(Model):
@@ -115,10 +124,7 @@ class Auto(Model):
 
         table = np.column_stack(list(errors.values()))
         fitted = stack_weights(table, np.array([_TRUST[name] for name in errors]))
-        weights = {
-            n: w * (1 - _GIVEN_TO_BAYES_B.get(n, 0)) for n, w in zip(errors, fitted, strict=True)
-        }
-        weights["bayes_b"] = max(1 - sum(weights.values()), 0.0)
+        weights = _with_bayes_b(dict(zip(errors, fitted, strict=True)))
         self.members_, self.weights_ = np.array(list(weights)), np.array(list(weights.values()))
 
         sweeps = round(np.interp(np.sqrt(weights["bayes_b"]), (0, 1), _SWEEPS))
