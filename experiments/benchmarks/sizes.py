@@ -100,10 +100,9 @@ def estimator(kind):
     with threadpool_limits(1):
         model.fit(X[:40, :200], y[:40]).predict(X[:5, :200])  # loads the compiled code
         start = time.perf_counter()
-        predicted = model.fit(X[:cut], y[:cut]).predict(X[cut:])
+        model.fit(X[:cut], y[:cut]).predict(X[cut:])
     seconds, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    r2 = 1 - np.square(predicted - y[cut:]).mean() / y[cut:].var()
-    print(f"  {kind}: {seconds:.2f} s, {peak / 1e6:.2f} GB, R² {r2:.2f}", flush=True)
+    print(f"  {kind}: {seconds:.2f} s, {peak / 1e6:.2f} GB", flush=True)
 
 
 def arrays():

@@ -11,6 +11,7 @@ import zarr
 from gsdist.experiment.variables import VARIABLES, empty_value
 
 _CHUNK_CELLS = 500_000
+_CHUNKS_OF_MODELS = 200
 _MOST_LOADED_BYTES = 50e6
 
 
@@ -25,7 +26,7 @@ class Cube:
         self.name = name
         self.group = zarr.open_group(path, mode="r+")
         self._arrays = {v.name: zarr.open_array(path / v.name, mode="r+") for v in VARIABLES[name]}
-        self._width = self._arrays["done"].chunks[0]
+        self._widths = {name: array.chunks[0] for name, array in self._arrays.items()}
         self._held: dict[tuple[str, int], np.ndarray] = {}
         self._changed: set[tuple[str, int]] = set()
         self._loaded_bytes = 0
@@ -37,6 +38,8 @@ class Cube:
         shapes = {v: tuple(sizes[dim] for dim in v.dims) for v in VARIABLES[name]}
         widest = max(math.prod(shape[1:]) for shape in shapes.values())
         width = min(sizes["trait"], max(1, _CHUNK_CELLS // widest))
+        # A stored model can take megabytes, and each save rewrites those that share its chunk.
+        narrow = min(width, -(-sizes["trait"] // _CHUNKS_OF_MODELS))
         for variable, shape in shapes.items():
             labels = [
                 str(label)
@@ -46,7 +49,7 @@ class Cube:
             zarr.create_array(
                 path / variable.name,
                 shape=shape,
-                chunks=(width, *shape[1:]),
+                chunks=(narrow if variable.name == "fitted" else width, *shape[1:]),
                 dtype=np.dtype(variable.dtype),
                 fill_value=empty_value(variable.dtype),
                 dimension_names=variable.dims,
@@ -60,7 +63,7 @@ class Cube:
         return np.asarray(self._arrays[name][...])
 
     def read(self, name: str, trait: int) -> np.ndarray:
-        block, row = divmod(trait, self._width)
+        block, row = divmod(trait, self._widths[name])
         if (name, block) not in self._held:
             values = np.asarray(self._arrays[name].blocks[block])
             self._held[name, block] = values
@@ -69,7 +72,7 @@ class Cube:
 
     def edit(self, name: str, trait: int) -> np.ndarray:
         """One trait's part of an array, to be assigned to before the next save."""
-        self._changed.add((name, trait // self._width))
+        self._changed.add((name, trait // self._widths[name]))
         return self.read(name, trait)
 
     def save(self) -> None:
