@@ -58,6 +58,8 @@ def refusal():
 
 
 def growth():
+    for markers in (20_000, 200_000):
+        timed(f"2,000 x {markers:,}", setup(f"m{markers}", 2000, markers))
     for traits in (100, 1000):
         timed(f"300 x 2,000, {traits:,} traits", setup(f"t{traits}", 300, 2000, traits))
     for bootstraps in (400, 4000):
