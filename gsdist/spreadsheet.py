@@ -1,10 +1,11 @@
 """Write tables in which a spreadsheet finds no formula to run."""
 
-import os
 import re
 from pathlib import Path
 
 import pandas as pd
+
+from gsdist.atomic import replacing
 
 _FORMULA = re.compile(r"(?![+-][\d.]+$)(\s*[=+\-@]|[\t\r])")
 
@@ -26,11 +27,5 @@ def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
     if path.exists() and not path.is_file():  # a pipe or /dev/stdout cannot be renamed over
         safe.to_csv(path, index=False)
         return
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{os.getpid()}.{path.name}")
-    try:
+    with replacing(path) as partial:
         safe.to_csv(partial, index=False)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

@@ -40,7 +40,7 @@ def register_sleeper(seconds):
         def nothing(self, *_):
             return {}
 
-        prepare = details = state = nothing
+        parts = details = state = nothing
 
         def memory_bytes(self, samples, markers):
             return 0

@@ -1,6 +1,6 @@
 """Blocks of dosages. Hard calls are int8 with -1 for a gap; fractions are float32 with NaN."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -47,11 +47,6 @@ def is_whole(block: np.ndarray) -> bool:
 def count(mask: np.ndarray, axis: int) -> np.ndarray:
     """`mask.sum(axis)`, several times as fast."""
     return np.add.reduce(mask.view(np.uint8), axis=axis, dtype=np.uint32).astype(np.int64)
-
-
-def spans(length: int, step: int) -> Iterator[slice]:
-    step = max(step, 1)
-    return (slice(start, min(start + step, length)) for start in range(0, length, step))
 
 
 def marker_table(names: Sequence[str] | pd.Index, **columns: object) -> pd.DataFrame:

@@ -17,6 +17,7 @@ from gsdist.data.maps import place_by_name
 from gsdist.data.matching import match_markers, reversed_coding
 from gsdist.data.options import DEFAULTS, ReadOptions
 from gsdist.errors import UserError
+from gsdist.spans import spans
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -86,7 +87,7 @@ class Candidates:
         donors = None
         self._imputed, self.left_out = 0, []
         absent = len(self._names) - len(self._found)
-        for rows in calls.spans(len(self.samples), calls.BLOCK_CELLS // len(self._names)):
+        for rows in spans(len(self.samples), calls.BLOCK_CELLS // len(self._names)):
             ids, block = np.array(self.samples[rows], object), self._aligned(rows)
             gaps = calls.count(calls.gaps(block), 1) - absent
             stay = (gaps <= self._max_missing * len(self._found)) & (gaps < len(self._found))
@@ -119,7 +120,7 @@ class Candidates:
         height = rows.stop - rows.start
         # Gathered in the file's order, with a last column of gaps for the markers that it lacks.
         gathered = np.full((height, len(order) + 1), calls.gap_value(self._dtype), self._dtype)
-        for run in calls.spans(len(source.markers), calls.BLOCK_CELLS // height):
+        for run in spans(len(source.markers), calls.BLOCK_CELLS // height):
             first, last = np.searchsorted(columns, [run.start, run.stop])
             if first < last:
                 part = calls.convert(source.read(rows, run), self._dtype)

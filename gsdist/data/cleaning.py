@@ -13,6 +13,7 @@ from gsdist.data.pruning import find_twins
 from gsdist.data.study import Study
 from gsdist.errors import UserError
 from gsdist.progress import progress
+from gsdist.spans import spans
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -142,13 +143,13 @@ def _allocate(out: str | Path | None, shape: tuple[int, int], dtype: np.dtype) -
     # Claim the space now: on a full disk, a write through the map would kill the process.
     with Path(out).open("r+b") as file:
         file.seek(matrix.offset)
-        for run in calls.spans(matrix.nbytes, 2**22):
+        for run in spans(matrix.nbytes, 2**22):
             file.write(bytes(run.stop - run.start))
     return matrix
 
 
 def _runs(matrix: np.ndarray) -> list[slice]:
-    return list(calls.spans(len(matrix), min(1024, calls.BLOCK_CELLS // matrix.shape[1])))
+    return list(spans(len(matrix), min(1024, calls.BLOCK_CELLS // matrix.shape[1])))
 
 
 def _survey(

@@ -8,6 +8,7 @@ import numpy as np
 
 from gsdist.data import calls
 from gsdist.jit import jit, popcount
+from gsdist.spans import spans
 
 # Beyond these sizes the neighbours hardly improve, while the cost would grow quadratically.
 MAX_DONORS = 10_000
@@ -116,7 +117,7 @@ class Donors:
         self._markers = _evenly(
             np.arange(matrix.shape[1]) if markers is None else markers, MAX_DISTANCE_MARKERS
         )
-        runs = calls.spans(len(self._rows), _ROWS)
+        runs = spans(len(self._rows), _ROWS)
         parts = [self._encode(self._matrix[self._rows[run]]) for run in runs]
         self._bits, self._known = (np.concatenate(part) for part in zip(*parts, strict=True))
 
@@ -134,7 +135,7 @@ class Donors:
         """Fill the gaps of `block` in place. A row is no donor to itself: see `own_rows`."""
         others = len(self._rows) - (own_rows is not None)
         shortlist = min(_SHORTLIST if len(self._holes) else 2, others)
-        for run in calls.spans(len(block), _ROWS):
+        for run in spans(len(block), _ROWS):
             holes = calls.gaps(block[run])
             rows = np.flatnonzero(holes.any(axis=1))
             if not len(rows):

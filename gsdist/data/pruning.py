@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gsdist.data import calls
 from gsdist.progress import progress
+from gsdist.spans import spans
 
 _RUN = 1024
 _MARGIN = 6.0  # standard errors of Fisher's z: the screen misses one pair in a billion
@@ -17,7 +17,7 @@ def find_twins(matrix: np.ndarray, threshold: float, rng: np.random.Generator) -
     """
     samples, markers = matrix.shape
     columns = np.empty((markers, samples), matrix.dtype)
-    for rows in calls.spans(samples, 256):
+    for rows in spans(samples, 256):
         columns[:, rows] = matrix[rows].T
     z = np.arctanh(min(threshold, 0.9999))
     size = int(np.clip((2 * _MARGIN / z) ** 2, 64, samples + 64))
@@ -32,14 +32,14 @@ def find_twins(matrix: np.ndarray, threshold: float, rng: np.random.Generator) -
     sketches = np.empty((markers, size), np.float32)
     total = 0
     with progress("Pruning correlated markers", markers) as bar:
-        for run in calls.spans(markers, _RUN):
+        for run in spans(markers, _RUN):
             sketch = _centred(columns[run], np.float32)
             sketch = _unit(sketch if projection is None else sketch @ projection)
             width = len(sketch)
             kept[total : total + width] = np.arange(run.start, run.stop)
             sketches[total : total + width] = sketch
             likeness = np.empty((64, total + width), np.float32)
-            for rows in calls.spans(width, len(likeness)):
+            for rows in spans(width, len(likeness)):
                 scores = likeness[: rows.stop - rows.start]
                 np.abs(np.matmul(sketch[rows], sketches[: total + width].T, out=scores), out=scores)
                 for row, score in enumerate(scores, rows.start):

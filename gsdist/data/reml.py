@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, sparse
 
-from gsdist.data import calls
+from gsdist.spans import spans
 
 TERMS = ("variety:treatment", "variety:trial", "trial")
 _GENETIC, _CELL, _TRIAL = range(3)
@@ -171,7 +171,7 @@ class _Equations:
         error = np.bincount(design.cell_variety, share**2 * self.shrink)[by_variety]
         error += ((in_z @ self.a_inverse) * in_z).sum(axis=1)
         inverse = linalg.cho_solve(self.factor, np.eye(len(design.ww)), check_finite=False)
-        for rows in calls.spans(len(error), 2048):
+        for rows in spans(len(error), 2048):
             error[rows] += (in_w[rows] * (in_w[rows] @ inverse)).sum(axis=1)
         return means + self.genetic + interaction, error
 

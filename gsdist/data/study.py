@@ -17,6 +17,7 @@ from zarr.codecs import BloscCodec
 from gsdist.data import calls
 from gsdist.data.records import Records
 from gsdist.errors import UserError
+from gsdist.spans import spans
 
 FORMAT = "gsdist-study"
 FORMAT_VERSION = 1
@@ -143,7 +144,7 @@ def open_study(path: str | Path) -> Study:
 
 def marker_spans(shape: tuple[int, int]) -> Iterator[slice]:
     """The runs of markers in which a study of this shape is written and read."""
-    return calls.spans(shape[1], _chunks(shape)[1])
+    return spans(shape[1], _chunks(shape)[1])
 
 
 def _chunks(shape: tuple[int, int]) -> tuple[int, int]:

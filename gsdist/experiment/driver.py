@@ -7,7 +7,6 @@ import platform
 import shutil
 import time
 import uuid
-from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
 from importlib.metadata import version
@@ -30,6 +29,7 @@ from gsdist.experiment.store import Store, read_attributes, require_group
 from gsdist.experiment.summaries import gather_details, gather_loci
 from gsdist.experiment.training import clean_study, unpack_genotypes
 from gsdist.experiment.variables import FORMAT_VERSION
+from gsdist.models import Model
 
 log = logging.getLogger("gsdist")
 
@@ -103,7 +103,7 @@ class Driver:
         self._shared.mkdir(parents=True, exist_ok=True)
         for inputs in self._shared.glob("run-*"):
             shutil.rmtree(inputs, ignore_errors=True)
-        for torn in self._shared.glob("*.partial*"):
+        for torn in self._shared.rglob("*.partial*"):
             torn.unlink(missing_ok=True)
 
     def _save(self, complete: bool = False) -> None:
@@ -131,19 +131,33 @@ class Driver:
         log.info("%s of %s fits to do.", f"{sum(pending.values()):,}", f"{total:,}")
 
         work = self._schedule.fits()
-        for series in work:  # one at a time, since models have much of it in common
-            self._prepare(series, work)
+        self._dispatcher.run("Preparing shared work", self._preparations(work), later=list(work))
         self._dispatcher.run("Fitting", list(work))
         self._dispatcher.run("Aggregating ranks", self._schedule.votes())
 
-    def _prepare(self, series: Series, work: dict[Series, Callable[[], None]]) -> None:
-        def record(_: Job, outcome: Outcome) -> None:
-            if outcome.error:
+    def _preparations(self, work: dict[Series, fits.Recipe]) -> list[Series]:
+        """A job for each distinct part of the models. If it fails, so do the fits that need it."""
+        samples = np.count_nonzero(self._layout.in_panel)
+        parts: dict[str, tuple[Model, list[Series]]] = {}
+        for series, recipe in work.items():
+            for part in recipe.build().parts(samples):
+                parts.setdefault(repr(part), (part, []))[1].append(series)
+
+        def record(users: list[Series], _: Job, outcome: Outcome) -> None:
+            for series in users if outcome.error else ():
                 self._dispatcher.abandon(series, outcome.error)
 
-        label = series.name.split(":", 1)[1]
-        shared = Series(f"shared:{label}", work[series], record, iter([()]), 1, 1e-3)
-        self._dispatcher.run(f"Preparing {label}", [shared], later=list(work))
+        return [
+            Series(
+                f"shared:{type(part).__name__}",
+                partial(fits.prepare, self._folder, part),
+                partial(record, users),
+                jobs=iter([()]),
+                total=1,
+                seconds=1e-3,
+            )
+            for part, users in parts.values()
+        ]
 
     def _summarise(self) -> None:
         plan, store, cubes = self._plan, self._store, self._cubes

@@ -27,12 +27,8 @@ class Recipe(NamedTuple):
         return model
 
 
-def prepare_model(folder: str, recipe: Recipe) -> None:
-    recipe.build().prepare(open_inputs(folder).genotypes.panel)
-
-
-def prepare_ensemble(folder: str) -> None:
-    models.prepare_ensemble(open_inputs(folder).genotypes.panel)
+def prepare(folder: str, part: models.Model) -> None:
+    part.prepare(open_inputs(folder).genotypes.panel)
 
 
 def adjusted(inputs: Inputs, trait: int, train: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -1,11 +1,15 @@
 """What fits read. The driver saves it once, and the workers of a node map the same pages."""
 
+import fcntl
 import socket
 import threading
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from gsdist.atomic import replacing
 from gsdist.experiment.batch import RunCannotGoOn
 from gsdist.experiment.variables import UNUSED
 from gsdist.models import Panel, Rows
@@ -23,17 +27,34 @@ def save_inputs(folder: Path, **arrays: np.ndarray) -> None:
         np.save(folder / f"{name}.npy", np.ascontiguousarray(values))
 
 
+def keep_in(folder: Path, name: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
+    """Map an array that the first worker to need it computes, while any others wait."""
+    path = folder / f"{name}.npy"
+    if not path.exists():
+        folder.mkdir(exist_ok=True)
+        with (folder / f"{name}.lock").open("ab") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not path.exists():
+                array = np.ascontiguousarray(compute())
+                with replacing(path) as partial_file:
+                    np.save(partial_file, array, allow_pickle=False)
+    return np.load(path, mmap_mode="r")
+
+
 class Genotypes:
     """All samples, of which those marked `in_panel` can be trained on and share their work."""
 
     def __init__(
         self, dosage: np.ndarray, in_panel: np.ndarray, folder: Path | None = None
     ) -> None:
+        def panel(values: np.ndarray, name: str = "") -> Panel:
+            return Panel(values, partial(keep_in, folder / name) if folder else None)
+
         self._in_panel, self._place = in_panel, in_panel.cumsum() - 1
-        self.panel = self._everyone = Panel(dosage, folder)
+        self.panel = self._everyone = panel(dosage)
         if not in_panel.all():
-            self._everyone = Panel(dosage, folder and folder / "everyone")
-            self.panel = Panel(self._everyone.shared("panel", lambda: dosage[in_panel]), folder)
+            self._everyone = panel(dosage, "everyone")
+            self.panel = panel(self._everyone.shared("panel", lambda: dosage[in_panel]))
 
     def take(self, rows: np.ndarray) -> Rows:
         if self._in_panel[rows].all():

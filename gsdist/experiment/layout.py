@@ -30,6 +30,7 @@ class Layout:
             "position": ("marker", training["position"].values),
         }
         self._rows = plan.study.samples.get_indexer(self._samples.tolist())
+        self.in_panel = plan.in_panel[self._rows]
         self.fold = plan.folds.fold[:, self._rows] if plan.folds else np.zeros((0, 0), np.int32)
 
     def _observed(self, traits: list[str]) -> np.ndarray:
@@ -43,7 +44,7 @@ class Layout:
             "phenotypes": np.where(usable, self._observed(self._plan.all_traits), np.nan),
             "covariates": np.nan_to_num(covariates),
             "fold": self.fold,
-            "in_panel": self._plan.in_panel[self._rows],
+            "in_panel": self.in_panel,
             "chromosome": np.array(self._markers["chromosome"][1].tolist(), str),
             "position": self._markers["position"][1],
         }

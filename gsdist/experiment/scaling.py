@@ -217,12 +217,15 @@ def _measure(settings: Experiment, study: Path, pool: clusters.Pool, store: Path
     each_fit = [np.asarray(results[group]["seconds"]) for group in VARIABLES if group in results]
     shutil.rmtree(store)
     spans = [(task["key"], span) for task in stream.data for span in task["startstops"]]
-    # Shared work is one task at a time, which all the other workers wait for.
-    shared = sum(span["stop"] - span["start"] for key, span in spans if key.startswith("shared"))
-    dispatched = max(span["stop"] for _, span in spans) - min(span["start"] for _, span in spans)
+    shared = _duration([span for key, span in spans if key.startswith("shared")])
+    dispatched = _duration([span for _, span in spans])
     fitting = sum(float(np.nansum(times)) for times in each_fit) / pool.slots
     return {
         "seconds": seconds,
         "fits": sum(np.isfinite(times).sum() for times in each_fit),
         "part_seconds": [fitting, shared, seconds - dispatched, dispatched - fitting - shared],
     }
+
+
+def _duration(spans: list[dict[str, float]]) -> float:
+    return max(span["stop"] for span in spans) - min(span["start"] for span in spans)

@@ -47,8 +47,8 @@ class Schedule:
         self.recorded = 0
         self._marker_places = {row: place for place, row in enumerate(plan.marker_rows)}
 
-    def fits(self) -> dict[Series, Callable[[], None]]:
-        """Each series that has jobs left, with the shared work that must precede it."""
+    def fits(self) -> dict[Series, fits.Recipe]:
+        """Each series that has jobs left, with the model whose shared work must precede it."""
         plan, folder, found = self._plan, self._folder, {}
         pending = {name: ~cube.whole("done") for name, cube in self._cubes.items()}
         for m, (label, recipe) in enumerate(plan.recipes.items()):
@@ -60,19 +60,19 @@ class Schedule:
                     one = self._series(
                         group, label, pending[group][:, m], function, partial(record, m)
                     )
-                    found[one] = partial(fits.prepare_model, folder, recipe)
+                    found[one] = recipe
         if "markers" in pending:
             member = partial(fits.fit_member, folder, plan.ensemble)
             one = self._series(
                 "markers", "ensemble", pending["markers"], member, self._record_member
             )
-            found[one] = partial(fits.prepare_ensemble, folder)
+            found[one] = fits.Recipe("bagged_rvm", {})
         function = partial(fits.fit_heritability, folder)
         one = self._series(
             "traits", "heritability", pending["traits"], function, self._record_trait
         )
-        found[one] = partial(fits.prepare_model, folder, fits.Recipe("gblup", {}))
-        return {series: prepare for series, prepare in found.items() if series.total}
+        found[one] = fits.Recipe("gblup", {})
+        return {series: recipe for series, recipe in found.items() if series.total}
 
     def votes(self) -> list[Series]:
         """The consensus, wherever all other models are done."""

@@ -11,7 +11,7 @@ from gsdist.models.gblup import GBLUP, heritability
 from gsdist.models.kernel_rvm import KernelRVM
 from gsdist.models.lasso import Lasso
 from gsdist.models.markov_blanket import MarkovBlanket
-from gsdist.models.members import ensemble_member, prepare_ensemble
+from gsdist.models.members import ensemble_member
 from gsdist.models.panel import Panel, Rows
 from gsdist.models.pls import PLS
 from gsdist.models.registry import MODELS, build_model
@@ -44,5 +44,4 @@ __all__ = [
     "build_model",
     "ensemble_member",
     "heritability",
-    "prepare_ensemble",
 ]

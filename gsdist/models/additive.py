@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from gsdist.models.base import Model
-from gsdist.models.calls import blocks
 from gsdist.models.designs import ScanDesign
 from gsdist.models.fixed import project_out, whitening
 from gsdist.models.panel import Panel, Rows
 from gsdist.models.products import MarkerMatrix, prepare_products
 from gsdist.models.tuning import inner_folds
+from gsdist.spans import blocks
 
 Sparse = tuple[np.ndarray, np.ndarray]
 """Some markers, and their effects."""
@@ -30,7 +30,6 @@ class MarkerDesign(ScanDesign):
         self.t /= self.scale
         self.targets /= self.scale
         self._y_on_fixed = y @ self.fixed_basis
-        self.on_fixed = np.column_stack([self.bases.product(f.copy()) for f in self.fixed_basis.T])
 
     def by_marker(self, markers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The (marker, sample) dosages, and what the fixed basis holds of them.

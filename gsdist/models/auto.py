@@ -13,17 +13,17 @@ from gsdist.models.background import (
     without_background,
 )
 from gsdist.models.bag import Bag, grow_bags, term_details
+from gsdist.models.bagged_rvm import BaggedRVM
 from gsdist.models.base import Details, Model, State
 from gsdist.models.bayes_b import BayesB
-from gsdist.models.calls import blocks
 from gsdist.models.fixed import orthonormal, project_out
 from gsdist.models.gblup import GBLUP
-from gsdist.models.members import prepare_ensemble
 from gsdist.models.panel import Panel, Rows
 from gsdist.models.rkhs import RKHS, KernelMixedModel
 from gsdist.models.settings import Whole
 from gsdist.models.stacking import apply_link, fit_link, stack_weights
 from gsdist.models.terms import distinct, term_sum
+from gsdist.spans import blocks
 
 _MOST_SAMPLES_FOR_KERNELS = 12_000
 _TRUST = {"additive": 2, "interacting": 0.7, "gblup": 1, "gaussian": 3, "narrow_gaussian": 0.5}
@@ -73,10 +73,8 @@ class Auto(Model):
         self.n_estimators = n_estimators
         self.random_state = random_state
 
-    def prepare(self, panel: Panel) -> None:
-        prepare_ensemble(panel)
-        for model in _kernel_members(panel.shape[0]).values():
-            model.prepare(panel)
+    def parts(self, samples: int) -> list[Model]:
+        return [*_kernel_members(samples).values(), BaggedRVM()]
 
     def memory_bytes(self, samples: int, markers: int) -> float:
         kernels = 72.0 * samples**2 if samples <= _MOST_SAMPLES_FOR_KERNELS else 0

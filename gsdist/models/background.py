@@ -10,10 +10,10 @@ import numpy as np
 from scipy.linalg import blas, cho_factor, lapack
 
 from gsdist.models.bag import Bag, by_marker
-from gsdist.models.calls import blocks
 from gsdist.models.gblup import relationship
 from gsdist.models.panel import Rows
 from gsdist.models.terms import single_terms, term_bases
+from gsdist.spans import blocks
 
 _SHRINKAGE = 0.3  # of a term's prior variance: a member chose its terms for looking large
 _OUTLIER = 2.0  # standard deviations

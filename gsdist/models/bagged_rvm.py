@@ -6,8 +6,9 @@ import numpy as np
 
 from gsdist.models.bag import by_marker, grow_bags, term_details
 from gsdist.models.base import Details, Model
-from gsdist.models.members import prepare_ensemble
 from gsdist.models.panel import Panel, Rows
+from gsdist.models.products import prepare_products
+from gsdist.models.screening import independent_tests
 from gsdist.models.settings import Count, NonNegative, Share, Whole
 from gsdist.models.terms import term_sum
 
@@ -53,7 +54,8 @@ class BaggedRVM(Model):
         self.random_state = random_state
 
     def prepare(self, panel: Panel) -> None:
-        prepare_ensemble(panel)
+        prepare_products(panel)
+        independent_tests(panel)
 
     def seconds(self, samples: int, markers: int) -> float:
         return self.n_estimators * (1 + self.interactions) * (1e-3 + 3e-10 * samples * markers)

@@ -22,6 +22,14 @@ Details = dict[str, tuple[tuple[str, ...], np.ndarray]]
 State = dict[str, np.ndarray]
 
 
+def as_rows(X: ArrayLike | Rows) -> Rows:
+    if isinstance(X, Rows):
+        return X
+    panel = Panel(check_array(X, ensure_all_finite=False, input_name="X"))
+    assert_all_finite(panel.dosage, input_name="X")  # free for hard calls
+    return panel.take()
+
+
 class Model(RegressorMixin, BaseEstimator):
     """A scikit-learn regressor that also takes covariates, and rows of a `Panel` for X.
 
@@ -83,6 +91,10 @@ class Model(RegressorMixin, BaseEstimator):
     def prepare(self, panel: Panel) -> None:
         """Compute the work that all fits of this model on `panel` share."""
 
+    def parts(self, samples: int) -> list["Model"]:
+        """The models to `prepare` for this one on a panel of `samples`, each on any worker."""
+        return [self]
+
     def memory_bytes(self, samples: int, markers: int) -> float:
         """The rough peak of one process that prepares and fits this model on a panel."""
         return 2.0 * samples * markers
@@ -124,10 +136,9 @@ class Model(RegressorMixin, BaseEstimator):
                     f"X has {X.shape[1]} markers, not the {self.n_features_in_} fitted"
                 )
             return X
-        panel = Panel(check_array(X, ensure_all_finite=False, estimator=self, input_name="X"))
-        assert_all_finite(panel.dosage, input_name="X")  # free for hard calls
+        rows = as_rows(X)
         validate_data(self, X, reset=reset, skip_check_array=True)
-        return panel.take()
+        return rows
 
     def _fixed(self, covariates: ArrayLike | None, samples: int) -> np.ndarray:
         centre = self.covariate_centre_

@@ -9,27 +9,21 @@ from gsdist.errors import UserError
 from gsdist.models.additive import Additive, MarkerDesign
 from gsdist.models.base import Details
 from gsdist.models.fixed import project_out
-from gsdist.models.gibbs import Changes, shift, subtract_effects, sweep
+from gsdist.models.gibbs import shift, subtract_effects, sweep
 from gsdist.models.panel import Rows
+from gsdist.models.screening import squared_scores
 from gsdist.models.settings import Count, Whole
 
 _NOISE_DF = 5
 _KEPT_DRAWS = 50  # for the standard deviations of predictions
 _MOST_SHIFTS = 64
 _SHIFT_REACH = 8
-_DEAREST_CHANGES = 0.025  # look-ups per call, above which the vectorised dense sweep is faster
+_SURVEYS = 40
+_LEARNING_RATE = 0.2
+_MOST_LOG_PROMISE = 10.0
 _REFRESH_EVERY = 16
 _CHAIN_PARTS = 4
 _LARGEST_RHAT = 1.1
-
-
-def _changes(columns: np.ndarray) -> Changes:
-    steps = np.diff(columns, axis=0, prepend=np.int8(0))
-    cells = np.flatnonzero(steps != 0)
-    markers, samples = np.divmod(cells, columns.shape[1])
-    ends = np.bincount(markers, minlength=len(columns)).cumsum()
-    sizes = steps.ravel()[cells].astype(np.float32)
-    return Changes(samples.astype(np.uint32), sizes, ends.astype(np.uint64))
 
 
 def split_rhat(trace: np.ndarray) -> float:
@@ -50,8 +44,7 @@ class _Chain:
         self.rng = np.random.Generator(np.random.SFC64(seed))
         samples, markers = design.X.shape
         self.columns, self.on_fixed = design.by_marker(np.arange(markers))
-        linked = design.bases.cost < _DEAREST_CHANGES * design.X.panel.dosage.size
-        self.changes = _changes(self.columns if linked else self.columns[:0])
+        self.promise = np.ones(markers)
         self.candidates = np.count_nonzero(design.squares)
         # The scale at which one marker of mean variance explains half of the trait's.
         self.mean_scale = (df - 2) / 2 * samples * self.candidates / design.squares.sum()
@@ -60,20 +53,28 @@ class _Chain:
         self.noise, self.effects, self.residual = 0.5, np.zeros(markers), design.t
         self.sweeps = 0
 
+    def burn_in(self, sweeps: int) -> None:
+        """Also learns which markers to look at often. That stays fixed for the draws to come."""
+        design = self.design
+        for done in range(sweeps):
+            if done % max(2, sweeps // _SURVEYS) == 0:
+                products = design.bases.product(self.residual) + design.squares * self.effects
+                z = squared_scores(products, design.squares) / self.noise
+                factors = np.exp(np.clip((z - 1) / 2, 0, _MOST_LOG_PROMISE))
+                self.promise += _LEARNING_RATE * (factors - self.promise)
+            self.step()
+
     def step(self) -> None:
         design, rng = self.design, self.rng
-        uniforms = rng.random(len(self.effects), np.float32)
-        with np.errstate(divide="ignore"):
-            thresholds = np.log(uniforms / (1 - uniforms))
-            thresholds += np.float32(np.log(self.pi) - np.log1p(-self.pi))
         residual = self.residual.astype(np.float32)
         state = self.on_fixed, design.squares, self.effects
         count, precisions = sweep(
             self.columns,
-            self.changes,
             *state,
             residual,
-            thresholds,
+            rng.random(len(self.effects), np.float32),
+            self.promise,
+            (1 - self.pi) / max(self.pi, 1e-100),
             self.noise,
             self.scale,
             self.df,
@@ -174,8 +175,7 @@ class BayesB(Additive):
         trace = np.tile([design.t.var(), 0.0, 1.0], (kept, 1))  # noise, genetic variance, π
         if design.t.any() and design.squares.any():
             chain = _Chain(design, self.pi, self.df, self.random_state)
-            for _ in range(burn_in):
-                chain.step()
+            chain.burn_in(burn_in)
             for draw in range(kept):
                 chain.step()
                 effects += chain.effects

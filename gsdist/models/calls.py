@@ -1,13 +1,11 @@
-"""Recognise hard calls, which every fast path needs, and walk a matrix in blocks."""
+"""Recognise hard calls, which every fast path needs."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from gsdist.jit import jit
-
-BLOCK_CELLS = 2**24
+from gsdist.spans import blocks
 
 
 class Levels(NamedTuple):
@@ -20,12 +18,6 @@ class Levels(NamedTuple):
     @property
     def high(self) -> int:
         return self.low + self.step * (self.size - 1)
-
-
-def blocks(length: int, cells_each: int, cells: int = BLOCK_CELLS) -> Iterator[slice]:
-    """Cut `length` rows of `cells_each` cells into slices of about `cells` cells."""
-    step = max(1, cells // max(1, cells_each))
-    return (slice(start, min(start + step, length)) for start in range(0, length, step))
 
 
 def frozen(array: np.ndarray) -> np.ndarray:

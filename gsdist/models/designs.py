@@ -69,7 +69,8 @@ class ScanDesign(Design):
     def __init__(self, bases: Bases, y: np.ndarray, fixed_basis: np.ndarray) -> None:
         super().__init__(y, fixed_basis)
         self.bases = bases
-        left = bases.squares - sum(bases.product(f.copy()) ** 2 for f in fixed_basis.T)
+        self.on_fixed = np.column_stack([bases.product(f.copy()) for f in fixed_basis.T])
+        left = bases.squares - np.square(self.on_fixed).sum(axis=1)
         # A running sum carries its neighbours' rounding errors into a marker that is all zero.
         self.squares = np.where(left > _CONSTANT * np.maximum(bases.squares, 1e-9), left, 0)
         self.targets = bases.product(self.t)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from gsdist.jit import jit, popcount
-from gsdist.models.calls import Levels, blocks, find_levels
+from gsdist.models.calls import Levels, find_levels
+from gsdist.spans import blocks
 
 
 def _bit_planes(calls: np.ndarray, levels: Levels) -> np.ndarray:

@@ -5,19 +5,13 @@ marker. The residual comes in free of the fixed effects, which are integrated ou
 a part along them. An effect of exactly 0 is out of the model, and its variance is integrated out.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from gsdist.jit import jit
 
-
-class Changes(NamedTuple):
-    """Where each marker differs from the one before it. Empty for markers that are not linked."""
-
-    samples: np.ndarray
-    sizes: np.ndarray
-    ends: np.ndarray
+_ATTENTION_PER_ODDS = 2.0
+_LEAST_ATTENTION = 0.01
+_CALLS_PER_MARKER = 30  # that a sweep reads at least: fewer would save no time
 
 
 @jit
@@ -44,52 +38,49 @@ def subtract_effects(columns: np.ndarray, effects: np.ndarray, values: np.ndarra
 @jit
 def sweep(
     columns: np.ndarray,
-    changes: Changes,
     on_fixed: np.ndarray,
     squares: np.ndarray,
     effects: np.ndarray,
     residual: np.ndarray,
-    thresholds: np.ndarray,
+    uniforms: np.ndarray,
+    promise: np.ndarray,
+    prior_odds: float,
     noise: float,
     scale: float,
     df: float,
     rng: np.random.Generator,
 ) -> tuple[int, float]:
-    """Draw each marker's variance, then whether it is in and its effect, jointly.
+    """Draw each marker's variance, then whether it is in, then its effect.
 
-    A marker is in if its log Bayes factor exceeds its threshold: a logistic variate less the prior
-    log odds. Returns the number of markers in, and the sum of their inverse variances.
+    A marker that is out is looked at only with some probability a. With odds r of
+    being in, it enters with probability min(a, r) and leaves with min(1, a/r). That balances for
+    any a, and is as quick as looking every time while r < a (Griffin, Łatuszyński & Steel 2021).
+    a follows from the marker's `promise`, which is a guess at its Bayes factor.
 
-    Linked markers cost only their changes. A sample's true residual is then `residual` less its
-    current dosage times `moved`, the sum of the steps so far, and so a step touches no sample.
+    Returns the number of markers in, and the sum of their inverse variances.
     """
-    samples, sizes, ends = changes
-    linked = len(ends) > 0
-    dosage, residual_on_fixed = np.zeros(len(residual)), np.zeros(on_fixed.shape[1])
-    product, moved, place = 0.0, 0.0, np.uint64(0)
-    count, precisions = 0, 0.0
+    residual_on_fixed = np.zeros(on_fixed.shape[1])
+    count, precisions, log_prior_odds = 0, 0.0, np.log(prior_odds)
+    least = max(_LEAST_ATTENTION, _CALLS_PER_MARKER / len(residual))
     for j in range(len(effects)):
-        if linked:
-            while place < ends[j]:
-                i, size = samples[place], sizes[place]
-                product += size * (residual[i] - dosage[i] * moved)
-                residual[i] += size * moved
-                dosage[i] += size
-                place += np.uint64(1)
-        else:
-            product = _dot(columns[j], residual)
-        old, square = effects[j], squares[j]
-        target = product + square * old
+        old, uniform = effects[j], 1.0 - uniforms[j]
+        attention = min(least + _ATTENTION_PER_ODDS * prior_odds * promise[j], 1.0)
+        if (uniform > attention and old == 0) or squares[j] == 0:
+            continue
+        square = squares[j]
+        target = _dot(columns[j], residual) + square * old
         for f in range(len(residual_on_fixed)):
             target -= on_fixed[j, f] * residual_on_fixed[f]
         # No variance gives a log Bayes factor above max(z² - 1, 0)/2, so most need not draw one.
-        hopeless = (thresholds[j] > 0) & (target**2 < (1 + 2 * thresholds[j]) * noise * square)
-        if square == 0 or (hopeless and old == 0):
+        best = max(target**2 / (noise * square) - 1, 0) / 2
+        threshold = np.log(uniform if old == 0 else attention / uniform) - log_prior_odds
+        if old == 0 and best < threshold:
             continue
         precision = 2 * rng.standard_gamma((df + (old != 0)) / 2) / (scale + old**2)
         total = square + noise * precision
+        log_factor = (target**2 / (noise * total) + np.log(noise * precision / total)) / 2
         new = 0.0
-        if target**2 / (noise * total) + np.log(noise * precision / total) > 2 * thresholds[j]:
+        if log_factor >= threshold:
             new = target / total + np.sqrt(noise / total) * rng.standard_normal()
             count += 1
             precisions += precision
@@ -98,14 +89,7 @@ def sweep(
         effects[j] = new
         for f in range(len(residual_on_fixed)):
             residual_on_fixed[f] -= (new - old) * on_fixed[j, f]
-            square += on_fixed[j, f] ** 2
-        if linked:
-            moved += new - old
-            product -= (new - old) * square
-        else:
-            _subtract(residual, columns[j], new - old)
-    for i in range(len(residual)):
-        residual[i] -= dosage[i] * moved
+        _subtract(residual, columns[j], new - old)
     return count, precisions
 
 

@@ -5,8 +5,8 @@ import numpy as np
 from gsdist.models.basis_rvm import step_limit
 from gsdist.models.designs import ScanDesign
 from gsdist.models.fixed import as_covariates, orthonormal
-from gsdist.models.panel import Panel, Rows
-from gsdist.models.products import MarkerMatrix, prepare_products
+from gsdist.models.panel import Rows
+from gsdist.models.products import MarkerMatrix
 from gsdist.models.screening import (
     independent_tests,
     penalty_for_chance,
@@ -42,12 +42,6 @@ def fit_member(
         tol=TOLERANCE if penalty else 1e-4,
     )
     return design, found, float(penalty)
-
-
-def prepare_ensemble(panel: Panel) -> None:
-    """Compute the work that all members share."""
-    prepare_products(panel)
-    independent_tests(panel)
 
 
 def ensemble_member(

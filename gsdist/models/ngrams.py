@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from gsdist.models.calls import blocks
 from gsdist.models.panel import Rows
+from gsdist.spans import blocks
 
 _RADIX = np.uint64(67)  # more than any ploidy, and 67¹⁰ fits 64 bits
 

@@ -1,25 +1,26 @@
 """A study's genotypes, with the work that all fits on them share."""
 
-import uuid
 from collections.abc import Callable
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gsdist.jit import jit
-from gsdist.models.calls import Levels, blocks, compact, find_levels, frozen
+from gsdist.models.calls import Levels, compact, find_levels, frozen
 from gsdist.models.distances import squared_distances, squared_norms
+from gsdist.spans import blocks
 
 _MOST_DISTANCES_KEPT = 2**25
+
+Keep = Callable[[str, Callable[[], np.ndarray]], np.ndarray]
 
 
 class Panel:
     """A complete (sample, marker) matrix. Models take any of its rows in place of an array.
 
-    Work that reads no phenotype is done once for the whole panel. With a `folder` it is saved
-    there, and every process that opens the same folder maps it into memory.
+    Work that reads no phenotype is done once for the whole panel. `keep(name, compute)` may
+    stand in for `compute()`, to share that work among processes.
 
     >>> from gsdist.models import GBLUP
     >>> panel = Panel(np.array([[0, 1], [2, 1], [1, 0], [2, 2]]))
@@ -27,9 +28,9 @@ class Panel:
     (1,)
     """
 
-    def __init__(self, dosage: ArrayLike, folder: str | Path | None = None) -> None:
+    def __init__(self, dosage: ArrayLike, keep: Keep | None = None) -> None:
         self.dosage = compact(np.asarray(dosage))
-        self.folder = None if folder is None else Path(folder)
+        self._keep = keep
         self._shared: dict[str, np.ndarray] = {}
         self._last_distances: tuple[Panel, np.ndarray] | None = None
 
@@ -41,10 +42,9 @@ class Panel:
         return Rows(self, np.arange(len(self.dosage))[rows])  # type: ignore[index]
 
     def shared(self, name: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
-        """The read-only array called `name`, computed unless some process has already saved it."""
+        """The read-only array called `name`, which is computed only once."""
         if name not in self._shared:
-            array = compute() if self.folder is None else _saved(self.folder, name, compute)
-            self._shared[name] = frozen(array)
+            self._shared[name] = frozen(self._keep(name, compute) if self._keep else compute())
         return self._shared[name]
 
     @cached_property
@@ -70,19 +70,6 @@ class Panel:
     @property
     def means(self) -> np.ndarray:
         return self.shared("means", lambda: self.dosage.mean(axis=0, dtype=np.float64))
-
-
-def _saved(folder: Path, name: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
-    path = folder / f"{name}.npy"
-    if not path.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        partial = folder / f"{name}.{uuid.uuid4().hex}.partial.npy"
-        try:
-            np.save(partial, np.ascontiguousarray(compute()), allow_pickle=False)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-    return np.load(path, mmap_mode="r")
 
 
 class Rows:

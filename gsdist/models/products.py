@@ -10,8 +10,9 @@ from functools import cached_property, partial
 import numpy as np
 
 from gsdist.jit import jit
-from gsdist.models.calls import Levels, blocks, frozen
+from gsdist.models.calls import Levels
 from gsdist.models.panel import Panel, Rows
+from gsdist.spans import blocks
 
 Product = Callable[[np.ndarray], np.ndarray]
 
@@ -102,14 +103,23 @@ def _look_up(packed: np.ndarray, v: np.ndarray, values: np.ndarray) -> np.ndarra
 
 
 @jit
-def _dense(dosage: np.ndarray, rows: np.ndarray, v: np.ndarray, squared: bool) -> np.ndarray:
+def _weigh_rows(dosage: np.ndarray, rows: np.ndarray, v: np.ndarray, squared: bool) -> np.ndarray:
     out = np.zeros(dosage.shape[1])
-    for i in range(len(rows)):
-        row, weight = dosage[rows[i]], v[i]
-        for marker in range(len(out)):
-            value = np.float64(row[marker])
-            out[marker] += weight * (value * value if squared else value)
+    for i in range(0, len(rows), 4):  # memory gives four streams twice as fast as one
+        a, b, c, d = dosage[rows[i]], dosage[rows[i + 1]], dosage[rows[i + 2]], dosage[rows[i + 3]]
+        p, q, r, s = v[i], v[i + 1], v[i + 2], v[i + 3]
+        for j in range(len(out)):
+            if squared:
+                out[j] += p * a[j] * a[j] + q * b[j] * b[j] + r * c[j] * c[j] + s * d[j] * d[j]
+            else:
+                out[j] += p * a[j] + q * b[j] + r * c[j] + s * d[j]
     return out
+
+
+def _dense(rows: Rows, v: np.ndarray, squared: bool = False) -> np.ndarray:
+    padding = np.zeros(-len(v) % 4, np.intp)
+    index, v = np.append(rows.index, padding), np.append(v, padding)
+    return _weigh_rows(rows.panel.dosage, index, v, squared)
 
 
 class MarkerMatrix:
@@ -148,7 +158,7 @@ class MarkerMatrix:
             )
         if levels:
             return self.product_of(np.square, ones)
-        return _dense(self.rows.panel.dosage, frozen(self.rows.index), ones, True)
+        return _dense(self.rows, ones, squared=True)
 
     def product_of(self, function: Callable[[np.ndarray], np.ndarray], v: np.ndarray) -> np.ndarray:
         """function(X)ᵀv, for a function of each dosage alone."""
@@ -165,7 +175,7 @@ class MarkerMatrix:
     def _by_calls(self, v: np.ndarray) -> np.ndarray:
         if self.rows.panel.levels:
             return self.product_of(np.positive, v)
-        return _dense(self.rows.panel.dosage, frozen(self.rows.index), v, False)
+        return _dense(self.rows, v)
 
     def _by_differences(self) -> Product:
         markers, samples, changes = self._table

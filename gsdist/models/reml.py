@@ -7,18 +7,13 @@ import numpy as np
 from scipy import linalg
 from scipy.optimize import minimize_scalar
 
-from gsdist.models.calls import blocks
-from gsdist.models.distances import column_products
+from gsdist.models.distances import column_products, squared_norms
 from gsdist.models.panel import Rows
 from gsdist.models.products import MarkerMatrix
+from gsdist.models.reduction import Reduced, Root, reduce
+from gsdist.spans import blocks
 
 _SHARE_RANGE = (1e-6, 1 - 1e-6)
-
-
-def eigensystem(kernel: np.ndarray) -> np.ndarray:
-    """The eigenvalues as the first row, above the eigenvectors. Overwrites `kernel`."""
-    values, vectors = linalg.eigh(kernel.T, overwrite_a=True, check_finite=False, driver="evd")
-    return np.vstack([np.maximum(values, 0), vectors])
 
 
 @dataclass(frozen=True)
@@ -58,51 +53,53 @@ class MixedModel:
 
 
 class SampleSide(MixedModel):
-    """Works in the eigenvectors of a kernel that may cover more samples than are fitted.
+    """Works in the reduced form of a kernel that may cover more samples than are fitted.
 
     Each sample to be left out gets a fixed effect of its own, which absorbs it exactly. One
-    eigendecomposition thus serves every trait and fold.
+    reduction thus serves every trait and fold.
     """
 
     def __init__(
-        self, system: np.ndarray, places: np.ndarray, y: np.ndarray, fixed: np.ndarray
+        self, kernel: Reduced, places: np.ndarray, y: np.ndarray, fixed: np.ndarray
     ) -> None:
-        self.values, self.vectors, self.places = system[0], system[1:], places
+        self.kernel, self.places = kernel, places
         self.contrasts, self.fixed_count = len(y) - fixed.shape[1], fixed.shape[1]
-        spread = np.zeros((self.fixed_count + 1, len(self.values)))
+        spread = np.zeros((self.fixed_count + 1, kernel.size))
         spread[:, places] = np.vstack([fixed.T, y])
-        rotated = spread @ self.vectors
-        left_out = np.delete(np.arange(len(self.values)), places)
-        self.rotated = np.vstack([rotated[:-1], self.vectors[left_out], rotated[-1]])
-        self._last: tuple[float, np.ndarray, np.ndarray] | None = None
+        rotated = spread @ kernel.vectors
+        left_out = np.delete(np.arange(kernel.size), places)
+        self._rotated = np.asfortranarray(
+            np.vstack([rotated[:-1], kernel.vectors[left_out], rotated[-1]])
+        )
+        self._last: tuple[float, Root, np.ndarray, np.ndarray] | None = None
 
-    def _factor(self, ratio: float) -> tuple[np.ndarray, np.ndarray]:
-        """The weights 1/(1 + λd), and the Cholesky factor of the weighted [F y]ᵀ[F y]."""
+    def _factor(self, ratio: float) -> tuple[Root, np.ndarray, np.ndarray]:
+        """The root of I + λK; [F y]ᵀ whitened by it; and the Cholesky factor of their products."""
         if self._last is None or self._last[0] != ratio:
-            weights = 1 / (1 + ratio * self.values)
-            scaled = self.rotated * np.sqrt(weights)
-            products = linalg.blas.dsyrk(1.0, scaled.T, trans=1, lower=1)
+            root, self._last = self.kernel.root(ratio), None
+            white = root.whiten(self._rotated)
+            products = linalg.blas.dsyrk(1.0, white, lower=1)
             factor, failed = linalg.lapack.dpotrf(products, lower=1, overwrite_a=1)
             if failed:  # only y can depend on the rest: the fixed effects explain it all
                 factor[-1, -1] = 0
-            self._last = ratio, weights, factor
+            self._last = ratio, root, white, factor
         return self._last[1:]
 
     def _terms(self, ratio: float) -> tuple[float, float]:
-        weights, factor = self._factor(ratio)
+        root, _, factor = self._factor(ratio)
         pivots = factor.diagonal()
-        return 2 * np.log(pivots[:-1]).sum() - np.log(weights).sum(), pivots[-1] ** 2
+        return 2 * np.log(pivots[:-1]).sum() + root.log_determinant, pivots[-1] ** 2
 
     def estimates(self, ratio: float) -> Estimates:
-        weights, factor = self._factor(ratio)
+        root, white, factor = self._factor(ratio)
         effects = linalg.solve_triangular(factor[:-1, :-1], factor[-1, :-1], lower=True, trans="T")
-        residuals = self.vectors @ (weights * (self.rotated[-1] - effects @ self.rotated[:-1]))
+        residuals = self.kernel.vectors @ root.unwhiten(np.r_[-effects, 1] @ white)
         noise = factor[-1, -1] ** 2 / self.contrasts
         return Estimates(effects[: self.fixed_count], residuals[self.places], noise)
 
     def precisions(self, ratio: float) -> np.ndarray:
-        parts = blocks(len(self.places), len(self.values))
-        return np.concatenate([self.explained(ratio, self.vectors[self.places[p]]) for p in parts])
+        parts = (self.places[part] for part in blocks(len(self.places), self.kernel.size))
+        return np.concatenate([self.explained(ratio, self.kernel.vectors[rows]) for rows in parts])
 
     def explained(
         self, ratio: float, rotated: np.ndarray, fixed: np.ndarray | float = 0.0
@@ -110,18 +107,18 @@ class SampleSide(MixedModel):
         """How much of a target's prior variance the data remove, over σ².
 
         Each row of `rotated` is a target's covariance with the samples, over σ², times the
-        eigenvectors. `fixed` holds the targets' fixed effects, whose error counts against it.
+        kernel's `vectors`. `fixed` holds the targets' fixed effects, whose error counts against it.
         """
-        weights, factor = self._factor(ratio)
-        weighted = rotated * weights
-        gap = weighted @ self.rotated[:-1].T
+        root, white, factor = self._factor(ratio)
+        targets = root.whiten(rotated)
+        gap = targets @ white[:-1].T
         gap[:, : self.fixed_count] -= fixed
         gap = linalg.solve_triangular(factor[:-1, :-1], gap.T, lower=True, check_finite=False)
-        return np.einsum("ij,ij->i", weighted, rotated) - np.square(gap).sum(axis=0)
+        return squared_norms(targets) - squared_norms(gap.T)
 
 
 class MarkerSide(MixedModel):
-    """The same for K = XXᵀ/scale, in the eigenvectors of XᵀX: no sample-by-sample matrix."""
+    """The same for K = XXᵀ/scale, in the reduced form of XᵀX: no sample-by-sample matrix."""
 
     def __init__(self, X: Rows, y: np.ndarray, fixed: np.ndarray, scale: float) -> None:
         self.X, self.y, self.fixed, self.scale = X, y, fixed, scale
@@ -132,24 +129,25 @@ class MarkerSide(MixedModel):
         self.total, self.targets = t @ t, markers.product(t)
 
     @cached_property
-    def _system(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _system(self) -> tuple[Reduced, np.ndarray]:
+        """XᵀX with the fixed effects projected out, and Xᵀy in its terms."""
         products = -len(self.y) * self.on_fixed.T @ self.on_fixed
         for block in blocks(*self.X.shape, 2**27):
             products += column_products(self.X.take(block).values)
-        system = eigensystem(products)
-        return system[0], system[1:], self.targets @ system[1:]
-
-    def _variances(self, ratio: float) -> np.ndarray:
-        return 1 / (self._system[0] + self.scale / ratio)
+        reduced = Reduced(reduce(products, shared=False))
+        return reduced, self.targets @ reduced.vectors
 
     def _terms(self, ratio: float) -> tuple[float, float]:
-        values, _, rotated = self._system
-        r = self.total - rotated**2 @ self._variances(ratio)
-        return np.log1p(ratio / self.scale * values).sum(), max(r, 0.0)
+        (reduced, rotated), variance = self._system, ratio / self.scale
+        root = reduced.root(variance)
+        explained = variance * np.square(root.whiten(rotated)).sum()
+        return root.log_determinant, max(self.total - explained, 0.0)
 
     def estimates(self, ratio: float) -> Estimates:
-        _, vectors, rotated = self._system
-        left = self.y - self.X.times(vectors @ (rotated * self._variances(ratio)))
+        (reduced, rotated), variance = self._system, ratio / self.scale
+        root = reduced.root(variance)
+        weights = reduced.vectors @ root.unwhiten(root.whiten(variance * rotated))
+        left = self.y - self.X.times(weights)
         effects = self.fixed.T @ left / len(left)
         noise = self._terms(ratio)[1] / self.contrasts
         return Estimates(effects, left - self.fixed @ effects, noise)
@@ -161,7 +159,8 @@ class MarkerSide(MixedModel):
         self, ratio: float, X: Rows, fixed: np.ndarray, origin: np.ndarray | float = 0.0
     ) -> np.ndarray:
         """The posterior variance, over σ², of fixed @ β + (X - origin) @ effects."""
-        root = (self._system[1] * np.sqrt(self._variances(ratio))).astype(np.float32)
+        reduced, variance = self._system[0], ratio / self.scale
+        root = (reduced.root(variance).whiten(reduced.vectors) * variance**0.5).astype(np.float32)
         out = np.square(fixed).sum(axis=1) / len(self.y)
         for block in blocks(*X.shape):
             centred = X.take(block).values - (fixed[block] @ self.on_fixed + origin)

@@ -5,12 +5,13 @@ from typing import ClassVar
 import numpy as np
 
 from gsdist.models.base import Details, Model
-from gsdist.models.calls import blocks
 from gsdist.models.panel import Panel, Rows
-from gsdist.models.reml import Estimates, MixedModel, SampleSide, eigensystem
+from gsdist.models.reduction import Reduced, reduce
+from gsdist.models.reml import Estimates, MixedModel, SampleSide
 from gsdist.models.settings import Positive
+from gsdist.spans import blocks
 
-# Absorbing the rest of the panel costs more than a new decomposition below this share.
+# Absorbing the rest of the panel costs more than a new reduction below this share.
 _LEAST_SHARE_OF_PANEL = 0.65
 
 
@@ -32,7 +33,7 @@ class KernelMixedModel(Model):
         raise NotImplementedError
 
     def prepare(self, panel: Panel) -> None:
-        self._panel_system(panel)
+        self._panel_kernel(panel)
 
     def memory_bytes(self, samples: int, markers: int) -> float:
         return 1.5 * samples * markers + 32.0 * samples**2
@@ -79,13 +80,13 @@ class KernelMixedModel(Model):
         model, panel, shared = self._mixed_model(), self.training_.panel, self._shares_system
         assert isinstance(model, SampleSide)
         out = self.ratio_ * self._own_kernel(X)
-        for part in blocks(len(X), len(model.values)):
+        for part in blocks(len(X), model.kernel.size):
             rows = X.take(part)
             if shared and X.panel is panel:
-                rotated = model.vectors[rows.index] * model.values
+                rotated = model.kernel.rotated_rows(rows.index)
             else:
                 rotated = self._kernel(rows, panel.take() if shared else self.training_)
-                rotated = rotated @ model.vectors
+                rotated = rotated @ model.kernel.vectors
             out[part] -= model.explained(self.ratio_, self.ratio_ * rotated, fixed[part])
         return out
 
@@ -94,11 +95,11 @@ class KernelMixedModel(Model):
         X = self.training_
         return len(np.unique(X.index)) == len(X) >= _LEAST_SHARE_OF_PANEL * X.panel.shape[0]
 
-    def _panel_system(self, panel: Panel) -> np.ndarray:
-        return panel.shared(
-            f"eigen-{self._kernel_name}",
-            lambda: eigensystem(self._kernel(panel.take(), panel.take())),
-        )
+    def _panel_kernel(self, panel: Panel) -> Reduced:
+        def compute() -> np.ndarray:
+            return reduce(self._kernel(panel.take(), panel.take()), shared=True)
+
+        return Reduced(panel.shared(f"reduced-{self._kernel_name}", compute))
 
     def _mixed_model(self) -> MixedModel:
         """Too large to store, so a restored model builds it when a variance is first asked for."""
@@ -108,8 +109,9 @@ class KernelMixedModel(Model):
     def _build(self, y: np.ndarray) -> MixedModel:
         X = self.training_
         if self._shares_system:
-            return SampleSide(self._panel_system(X.panel), X.index, y, self.fixed_)
-        return SampleSide(eigensystem(self._kernel(X, X)), np.arange(len(X)), y, self.fixed_)
+            return SampleSide(self._panel_kernel(X.panel), X.index, y, self.fixed_)
+        own = Reduced(reduce(self._kernel(X, X), shared=False))
+        return SampleSide(own, np.arange(len(X)), y, self.fixed_)
 
 
 def mean_distance(panel: Panel) -> float:

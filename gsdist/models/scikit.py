@@ -14,11 +14,11 @@ from threadpoolctl import ThreadpoolController
 
 from gsdist.errors import UserError
 from gsdist.models.base import Details, Model
-from gsdist.models.calls import blocks
 from gsdist.models.distances import to_inner_products
 from gsdist.models.panel import Panel, Rows
 from gsdist.models.products import MarkerMatrix
 from gsdist.models.settings import Whole
+from gsdist.spans import blocks
 
 
 @cache

@@ -63,13 +63,13 @@ def solve_screened(design: ScanDesign, *, penalty: float, max_iter: int, tol: fl
     This takes a scan for each round, not for each step. It can miss a candidate that is nearly
     a copy of bases in the model, unless it lies next to one.
     """
-    bases, residual = design.bases, design.t
+    bases, products = design.bases, design.targets
     none = np.empty(0)
     found = Solution(none.astype(np.intp), none, none, 0.0, 0, False)
     for _ in range(_MOST_ROUNDS):
-        scores = squared_scores(bases.product(residual), design.squares)
+        scores = squared_scores(products, design.squares)
         beside = np.clip(found.active[:, None] + np.arange(-2, 3), 0, len(scores) - 1)
-        working = np.union1d(beside, peaks(scores, max(len(found.active), len(residual) // 16, 64)))
+        working = np.union1d(beside, peaks(scores, max(len(found.active), len(design.t) // 16, 64)))
         columns = bases.columns(working)
         latest = solve(
             GramDesign(columns, design.t, design.fixed_basis),
@@ -78,9 +78,9 @@ def solve_screened(design: ScanDesign, *, penalty: float, max_iter: int, tol: fl
             tol=tol,
             start=(np.searchsorted(working, found.active), found.g),
         )
-        fitted = columns[:, latest.active] @ latest.weights
-        residual = design.t - project_out(design.fixed_basis, fitted)
         found = replace(latest, active=working[latest.active], steps=found.steps + latest.steps)
         if latest.steps == 0 or not latest.converged:
             return found
+        fitted = columns[:, latest.active] @ latest.weights
+        products = bases.product(design.t - project_out(design.fixed_basis, fitted))
     return replace(found, converged=False)

@@ -6,8 +6,8 @@ product of their dosages, each less its mean. A marker times itself stands for d
 
 import numpy as np
 
-from gsdist.models.calls import blocks
 from gsdist.models.panel import Rows
+from gsdist.spans import blocks
 
 ORDER = 3
 

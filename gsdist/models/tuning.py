@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from gsdist.models.base import Details, Model, State
+from gsdist.models.base import Details, Model, State, as_rows
 from gsdist.models.fixed import as_covariates
 from gsdist.models.panel import Panel, Rows
 
@@ -34,7 +34,7 @@ class Tuned:
         return getattr(self.models[self.best_], name)
 
     def fit(self, X: ArrayLike | Rows, y: ArrayLike, covariates: ArrayLike | None = None) -> Self:
-        rows = X if isinstance(X, Rows) else Panel(X).take()
+        rows = as_rows(X)
         target, values = np.asarray(y, dtype=np.float64), as_covariates(covariates, len(rows))
         errors = np.zeros(len(self.models))
         for train, test in inner_folds(len(rows), self.seed):
@@ -46,9 +46,8 @@ class Tuned:
         self.models[self.best_].fit(rows, target, values)
         return self
 
-    def prepare(self, panel: Panel) -> None:
-        for model in self.models:
-            model.prepare(panel)
+    def parts(self, samples: int) -> list[Model]:
+        return [part for model in self.models for part in model.parts(samples)]
 
     def memory_bytes(self, samples: int, markers: int) -> float:
         return max(model.memory_bytes(samples, markers) for model in self.models)

@@ -1,6 +1,5 @@
 """The HTML page, and the same tables and plots as files."""
 
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from gsdist import __version__
+from gsdist.atomic import replacing
 from gsdist.errors import UserError
 from gsdist.report import accuracy_sections, marker_sections, run_sections
 from gsdist.report.answers import answers, answers_by_trait
@@ -102,7 +102,8 @@ def write_report(
         after=after,
         version=__version__,
     )
-    _write_whole(output, page)
+    with replacing(output) as partial:
+        partial.write_text(page, encoding="utf-8")
 
     if export is not None:
         Path(export).mkdir(parents=True, exist_ok=True)
@@ -139,17 +140,6 @@ def _facts(found: Findings) -> list[str]:
     if models := found.results.attrs["experiment"]["models"]:
         facts.append(count(len(models), "model"))
     return facts
-
-
-def _write_whole(path: Path, text: str) -> None:
-    """An earlier report stays until the new one is complete."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{os.getpid()}.{path.name}")
-    try:
-        partial.write_text(text, encoding="utf-8")
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _check_folder(folder: Path, page: Path) -> None:

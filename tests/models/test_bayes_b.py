@@ -5,7 +5,7 @@ import pytest
 from scipy import linalg, special, stats
 
 from gsdist.errors import UserError
-from gsdist.models import BayesB, Panel, bayes_b, build_model
+from gsdist.models import BayesB, bayes_b, build_model, gibbs
 from gsdist.models.bayes_b import split_rhat
 
 
@@ -48,9 +48,8 @@ def enumerated_posterior(X, y, covariate, pi, df=5):
     return weights.sum(axis=1) @ subsets, effects, weights.sum(axis=0) @ noise
 
 
-@pytest.mark.parametrize(("pi", "linked"), [(None, False), (0.8, True)])
-def test_matches_the_enumerated_posterior(pi, linked, monkeypatch):
-    monkeypatch.setattr(bayes_b, "_DEAREST_CHANGES", np.inf if linked else 0)
+@pytest.mark.parametrize("pi", [None, 0.8])
+def test_matches_the_enumerated_posterior(pi):
     data = small_problem()
     inclusion, effects, noise = enumerated_posterior(*data, pi)
     assert np.count_nonzero((inclusion > 0.1) & (inclusion < 0.9)) >= 3  # a real test of the odds
@@ -86,16 +85,21 @@ def test_twin_markers_share_a_large_effect():
     np.testing.assert_allclose(model.inclusion_[[100, 101, 103]], 1 / 3, atol=0.12)
 
 
-def test_the_sweep_over_changes_draws_the_same_chain(monkeypatch):
-    random = np.random.default_rng(0)
-    X = ((random.random((200, 600)) < 0.005).cumsum(axis=1) + random.integers(2, size=(200, 1))) % 2
-    rows, covariate = Panel(X).take(random.integers(200, size=150)), random.normal(size=150)
-    y = rows.values[:, [100, 400]] @ [2.0, -1.0] + covariate + random.normal(size=150)
-    chains = []
-    for limit in (0, np.inf):
-        monkeypatch.setattr(bayes_b, "_DEAREST_CHANGES", limit)
-        chains.append(BayesB(n_iter=20).fit(rows, y, covariate).coef_)
-    np.testing.assert_allclose(*chains, atol=1e-4)
+def test_looking_at_markers_seldom_leaves_the_posterior_as_it_is(monkeypatch):
+    # Rows of zeros change no product, but with this many a marker that is out is seldom read.
+    def sweep(columns, on_fixed, squares, effects, residual, uniforms, promise, *rest):
+        padded = np.pad(residual, (0, 90))
+        columns, promise = np.pad(columns, ((0, 0), (0, 90))), np.arange(6) / 10
+        result = gibbs.sweep(columns, on_fixed, squares, effects, padded, uniforms, promise, *rest)
+        residual[:] = padded[:-90]
+        return result
+
+    monkeypatch.setattr(bayes_b, "sweep", sweep)
+    data = small_problem()
+    inclusion, effects, _ = enumerated_posterior(*data, 0.8)
+    model = BayesB(n_iter=50_000, burn_in=500, pi=0.8).fit(*data)
+    np.testing.assert_allclose(model.inclusion_, inclusion, atol=0.015)
+    np.testing.assert_allclose(model.coef_, effects, atol=0.02 * np.abs(effects).max())
 
 
 def test_pi_of_zero_keeps_every_marker():

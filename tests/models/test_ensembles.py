@@ -107,15 +107,15 @@ def test_auto_follows_the_trait(trait, leaders, gain):
     assert 0.92 < np.mean(np.abs(y[400:] - mean) < 1.96 * std) < 0.98
 
 
-def test_auto_needs_no_kernel_for_very_many_samples(monkeypatch, tmp_path):
+def test_auto_needs_no_kernel_for_very_many_samples(monkeypatch):
+    monkeypatch.delattr(Panel, "distances")
     monkeypatch.setattr("gsdist.models.auto._MOST_SAMPLES_FOR_KERNELS", 100)
     X, Z, random = genotypes(4, 600, 40)
-    y, panel = Z[:, 0] + Z[:, 0] * Z[:, 1] + random.normal(0, 0.3, 600), Panel(X, tmp_path)
+    y, panel = Z[:, 0] + Z[:, 0] * Z[:, 1] + random.normal(0, 0.3, 600), Panel(X)
     model = Auto(8).fit(panel.take(slice(500)), y[:500])
     mean, std = Auto().restore(model.state(), panel).predict(X[500:], return_std=True)
     assert np.std(y[500:] - mean) == pytest.approx(0.3, abs=0.05)
     assert std.mean() == pytest.approx(0.3, abs=0.05)
-    assert not (tmp_path / "distances.npy").exists()
 
 
 def test_auto_on_the_published_wheat_folds(testdata):

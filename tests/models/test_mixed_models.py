@@ -5,7 +5,7 @@ from scipy.linalg import null_space
 from scipy.spatial.distance import cdist
 from scipy.stats import multivariate_normal
 
-from gsdist.models import GBLUP, RKHS, Panel, heritability
+from gsdist.models import GBLUP, RKHS, Panel, heritability, reduction
 
 
 @pytest.mark.parametrize("trait", ["env1", "env2", "env4", "env5"])
@@ -36,7 +36,11 @@ def test_heritability_matches_the_published_yeast_estimates(testdata):
 @pytest.mark.parametrize(
     ("markers", "training"), [(120, 65), (120, 40), (15, 65)], ids=["shared", "own", "tall"]
 )
-def test_every_route_matches_a_dense_gaussian_process(make, markers, training):
+@pytest.mark.parametrize("block", [None, 4, 7], ids=["diagonal", "even blocks", "uneven blocks"])
+def test_every_route_matches_a_dense_gaussian_process(make, markers, training, block, monkeypatch):
+    if block:
+        monkeypatch.setattr(reduction, "_LARGEST_DIAGONALISED", {True: 0, False: 0})
+        monkeypatch.setattr(reduction, "_BLOCK", block)
     random = np.random.default_rng(0)
     X, covariates = random.integers(0, 3, (80, markers)), random.normal(size=(80, 2))
     y = X @ random.normal(0, 2 / markers**0.5, markers) + covariates[:, 0] + random.normal(size=80)

@@ -47,16 +47,3 @@ def test_distances(drawn):
     np.testing.assert_allclose(other.take().distances(panel.take()), expected, **close)
     few = X[:, :50].astype(float)
     np.testing.assert_allclose(column_products(panel.dosage[:, :50]), few.T @ few, **close)
-
-
-def test_shared_work_is_computed_once_for_all_panels_on_a_folder(tmp_path):
-    X, calls = np.eye(3), []
-
-    def compute():
-        calls.append(1)
-        return np.arange(3.0)
-
-    first, second = (Panel(X, tmp_path).shared("work", compute) for _ in range(2))
-    assert len(calls) == 1
-    assert first.tolist() == second.tolist() == [0, 1, 2]
-    assert [path.name for path in tmp_path.iterdir()] == ["work.npy"]

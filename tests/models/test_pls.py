@@ -63,9 +63,10 @@ def test_components_stop_at_the_rank_with_least_squares(copies, dtype):
     np.testing.assert_allclose(model.predict(np.tile(X, copies)), expected, atol=1e-4)
 
 
-def test_tall_data_needs_no_sample_by_sample_matrix(tmp_path):
-    X, y = problem(SHAPES["tall"])
-    panel, model = Panel(X, tmp_path), PLS()
+def test_tall_data_needs_no_sample_by_sample_matrix():
+    (X, y), shared = problem(SHAPES["tall"]), []
+    panel, model = Panel(X, lambda name, compute: shared.append(name) or compute()), PLS()
     model.prepare(panel)
     model.fit(panel.take(), y)
-    assert not (tmp_path / "distances.npy").exists()
+    assert "levels" in shared
+    assert "distances" not in shared

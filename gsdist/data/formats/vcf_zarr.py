@@ -6,7 +6,6 @@ from typing import IO, Any
 import numpy as np
 import zarr
 
-from gsdist.data import calls
 from gsdist.data.account import quote
 from gsdist.data.cells import tidy
 from gsdist.data.formats.sites import Sites
@@ -14,6 +13,7 @@ from gsdist.data.formats.source import Genotypes, refuse_repeats
 from gsdist.data.options import ReadOptions
 from gsdist.errors import UserError
 from gsdist.progress import progress
+from gsdist.spans import spans
 
 _REQUIRED = ("sample_id", "contig_id", "variant_contig", "variant_position", "variant_allele")
 _MOST_CELLS = 2**28  # of a run of sites; whole chunks are read at once if they fit
@@ -42,7 +42,7 @@ def read_vcf_zarr(path: Path, scratch: IO[bytes], options: ReadOptions) -> Genot
     step = (dosage if genotype is None else genotype).chunks[0]
     size = (0 if genotype is None else genotype.shape[2]) + (0 if dosage is None else 4)
     with progress(f"Reading {path.name}", len(positions)) as bar:
-        for run in calls.spans(len(positions), min(step, _MOST_CELLS // (size * len(samples)))):
+        for run in spans(len(positions), min(step, _MOST_CELLS // (size * len(samples)))):
             genotypes = None if genotype is None else genotype[run]
             dosages = None if dosage is None else np.atleast_3d(dosage[run])
             for row, site in enumerate(range(run.start, run.stop)):
