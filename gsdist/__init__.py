@@ -10,7 +10,7 @@ _HOMES = {
     "connect": "gsdist.cluster",
     "scaling": "gsdist.experiment.scaling",
     "plot_scaling": "gsdist.report.scaling",
-    "write_report": "gsdist.report",
+    "write_report": "gsdist.reporting",
     "UserError": "gsdist.errors",
     "Experiment": "gsdist.experiment.spec",
     "FitsFailed": "gsdist.experiment.runner",

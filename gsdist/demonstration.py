@@ -7,7 +7,7 @@ import xarray as xr
 
 from gsdist.data import simulate
 from gsdist.experiment.runner import run
-from gsdist.report import write_report
+from gsdist.reporting import write_report
 
 STUDY, EXPERIMENT, RESULTS, REPORT = "cross.zarr", "demo.toml", "results.zarr", "report.html"
 

@@ -18,7 +18,7 @@ import pytest
 import yaml
 
 import gsdist
-from gsdist.experiment.spec import load_experiment
+from gsdist.experiment.loading import load_experiment
 from gsdist.models import build_model
 
 ROOT = Path(__file__).parents[1]
@@ -30,26 +30,14 @@ def blocks(page):
     return re.findall(r"^```(sh|python|toml)\n(.*?)^```", page.read_text(), re.M | re.S)
 
 
-def write_vcf(path, study):
-    lines = [
-        "##fileformat=VCFv4.2",
-        '##FORMAT=<ID=GT,Number=1,Type=String,Description="Genotype">',
-        *(f"##contig=<ID={name}>" for name in study.markers["chromosome"].unique()),
-        "\t".join(["#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT", *study.samples]),
-    ]
-    calls = np.array(["0/0", "0/1", "1/1"])[study.read().T]
-    for (name, chrom, place, alt, ref), row in zip(study.markers.itertuples(), calls, strict=True):
-        lines.append("\t".join([f"{chrom}\t{place:.0f}\t{name}\t{ref}\t{alt}\t.\t.\t.\tGT", *row]))
-    path.write_bytes(gzip.compress("\n".join([*lines, ""]).encode()))
-
-
 @pytest.fixture(scope="module")
-def files(tmp_path_factory):
+def files(tmp_path_factory, vcf_text):
     """What the examples suppose that a user has."""
     folder = tmp_path_factory.mktemp("files")
     study = gsdist.simulate(folder / "study.zarr", samples=60, markers=120, traits=1)
     for name in "calls", "genotypes", "candidates":
-        write_vcf(folder / f"{name}.vcf.gz", study)
+        text = vcf_text(study.read(), study.samples, study.markers)
+        (folder / f"{name}.vcf.gz").write_bytes(gzip.compress(text.encode()))
     pd.DataFrame(study.read(), study.samples, study.markers.index).to_csv(folder / "geno.csv")
     study.markers[["chromosome", "position"]].to_csv(folder / "map.csv")
     for name in "pheno", "phenotypes", "ebv":
@@ -93,6 +81,8 @@ def test_examples_run(page, files, tmp_path):
             continue
         for made in re.findall(r"-o (\S+\.zarr)", text):
             shutil.rmtree(folder / made, ignore_errors=True)
+        for made in re.findall(r"-o (\S+\.csv)", text):
+            (folder / made).unlink(missing_ok=True)
         command = ["bash", "-ec", text] if language == "sh" else [sys.executable, "-c", text]
         done = subprocess.run(
             command, cwd=folder, env=os.environ | {"PATH": path}, capture_output=True, text=True

@@ -27,18 +27,19 @@ from gsdist.analysis.parts import (
     consensus_label,
     failures,
     fit_table,
+    loaded,
     part,
     time_by_model,
     time_by_worker,
 )
 from gsdist.analysis.qtl import known_qtl, match_qtl
 from gsdist.analysis.ranking import consensus, kendall_matrix
-from gsdist.analysis.scoring import SCORES, scores
+from gsdist.analysis.scoring import scores
+from gsdist.analysis.user_tables import naming_source
 
 __all__ = [
     "CHOICE_SCORES",
     "INFLUENTIAL",
-    "SCORES",
     "RankTest",
     "accuracy_spread",
     "accuracy_table",
@@ -58,6 +59,7 @@ __all__ = [
     "interaction_table",
     "kendall_matrix",
     "known_qtl",
+    "loaded",
     "loci_are_saturated",
     "loci_table",
     "marker_map",
@@ -66,6 +68,7 @@ __all__ = [
     "match_qtl",
     "merge_loci",
     "model_summary",
+    "naming_source",
     "part",
     "published_scores",
     "rank_agreement",

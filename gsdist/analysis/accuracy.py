@@ -7,9 +7,9 @@ import pandas as pd
 import xarray as xr
 
 from gsdist.analysis.parts import part
-from gsdist.analysis.scoring import SCORES
 from gsdist.analysis.user_tables import by_trait, is_heritability
 from gsdist.errors import UserError
+from gsdist.variables import SCORES
 
 # The scores that models can be chosen by, and how they are written.
 CHOICE_SCORES = {"r2": "R²", "pearson": "r", "pearson_squared": "r²"}

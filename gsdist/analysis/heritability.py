@@ -5,8 +5,9 @@ import xarray as xr
 
 from gsdist.analysis.parts import part
 from gsdist.analysis.scoring import scores
-from gsdist.analysis.user_tables import by_trait, is_heritability, plain
+from gsdist.analysis.user_tables import by_trait, is_heritability
 from gsdist.errors import UserError
+from gsdist.names import key
 
 _MIN_TRAITS = 3  # two points always correlate perfectly
 
@@ -26,9 +27,9 @@ def heritability_table(results: xr.DataTree, broad: pd.DataFrame | None = None) 
 
 
 def _broad_column(numbers: pd.DataFrame) -> pd.Series:
-    others = [name for name in numbers if "narrow" not in plain(name)]
+    others = [name for name in numbers if "narrow" not in key(name)]
     names = (
-        [name for name in others if "broad" in plain(name)]
+        [name for name in others if "broad" in key(name)]
         or [name for name in others if is_heritability(name)]
         or others
     )

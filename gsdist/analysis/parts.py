@@ -1,9 +1,12 @@
 """The groups of a result store, and how much of each is done."""
 
+from collections.abc import Collection
+
 import pandas as pd
 import xarray as xr
 
 from gsdist.errors import UserError
+from gsdist.variables import CONSENSUS, PARTS
 
 _NEEDS = {
     "cv": "add [cv] to the experiment",
@@ -11,12 +14,6 @@ _NEEDS = {
     "loci": "add [markers] to the experiment, and let the run end",
     "final": "add a model to the experiment",
     "details": "add a model to the experiment, and let the run end",
-}
-_STAGES = {
-    "cv": "cross-validation",
-    "final": "final fits",
-    "markers": "marker ranking",
-    "traits": "heritability",
 }
 
 
@@ -28,16 +25,28 @@ def part(results: xr.DataTree, group: str) -> xr.Dataset:
     return results.children[group].to_dataset()
 
 
+def loaded(results: xr.DataTree, most_bytes: float, but: Collection[str]) -> xr.DataTree:
+    """A copy with the smaller arrays in memory, where they are quick and no run can move them."""
+    results = results.copy()
+    for group in results.children.values():
+        arrays = [array for name, array in group.variables.items() if name not in but]
+        # Scores before predictions: while a run goes on, a score must not be the newer one.
+        for array in sorted(arrays, key=lambda array: array.size):
+            if array.nbytes < most_bytes:
+                array.load()
+    return results
+
+
 def consensus_label(results: xr.DataTree) -> str | None:
     """The label along `model` that is the other models' aggregated ranking, if there is one."""
-    return "consensus" if results.attrs["experiment"].get("consensus") else None
+    return CONSENSUS if results.attrs["experiment"].get("consensus") else None
 
 
 def fit_table(results: xr.DataTree) -> pd.DataFrame:
     """A row per fit: its stage, trait, model, seconds, worker and outcome."""
     columns = ["done", "error", "seconds", "worker", "size", "converged"]
     tables = []
-    for group, stage in _STAGES.items():
+    for group, stage in PARTS.items():
         if group in results.children:
             cube = part(results, group)
             fits = cube[[name for name in columns if name in cube]].reset_coords(drop=True)

@@ -1,7 +1,5 @@
 """Loci against a user's table of known QTL (Ayat & Domaratzki's Figures 2 to 5)."""
 
-import re
-
 import numpy as np
 import pandas as pd
 
@@ -13,6 +11,7 @@ from gsdist.analysis.user_tables import (
     numbers_in,
 )
 from gsdist.errors import UserError
+from gsdist.names import chromosome_key
 
 _CHROMOSOME = ("chromosome", "chrom", "chr", "linkagegroup", "lg")
 _MARKER = ("marker", "peakmarker", "snp")
@@ -49,8 +48,8 @@ def known_qtl(table: pd.DataFrame, traits: pd.Index, markers: pd.DataFrame) -> p
     qtl["left"], qtl["right"] = ends.min(axis=1, skipna=False), ends.max(axis=1, skipna=False)
 
     mapped = markers.loc[markers["position"].notna(), "chromosome"].dropna().unique()
-    ours = {_chromosome_key(name): name for name in mapped}
-    keys = qtl["chromosome"].map(_chromosome_key, na_action="ignore")
+    ours = {chromosome_key(name): name for name in mapped}
+    keys = qtl["chromosome"].map(chromosome_key, na_action="ignore")
     placed = keys.isin(ours) & (qtl["peak"].notna() | qtl["left"].notna())
     named = qtl["marker"].isin(markers.index) & ~placed
     if not (placed | named).any():
@@ -81,11 +80,6 @@ def _text(column: pd.Series | None, index: pd.Index) -> pd.Series:
     if column is None:
         return pd.Series(None, index, dtype=object)
     return column.map(as_name, na_action="ignore").astype(object)
-
-
-def _chromosome_key(name: object) -> str:
-    """`chr02` and `Chromosome 2` are both `2`."""
-    return re.sub(r"^(chromosome|chrom|chr)?[\s_]*0*(?=.)", "", str(name).casefold())
 
 
 def match_qtl(loci: pd.DataFrame, qtl: pd.DataFrame) -> pd.DataFrame:

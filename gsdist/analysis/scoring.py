@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-SCORES = ("r2", "pearson", "kendall", "rmse", "slope", "top_overlap", "coverage")
+from gsdist.variables import SCORES
+
 _Z_95 = 1.959963984540054
 
 

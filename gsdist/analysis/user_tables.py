@@ -2,18 +2,26 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 import pandas as pd
 
 from gsdist.errors import UserError
+from gsdist.names import key
 
 TRAIT_COLUMNS = ("trait", "traits", "traitname", "phenotype", "condition")
 
 
-def plain(name: object) -> str:
-    """A name without case, spaces and punctuation, which R and spreadsheets rewrite."""
-    return re.sub(r"[\W_]", "", str(name).casefold())
+@contextmanager
+def naming_source(table: pd.DataFrame | None, role: str) -> Iterator[None]:
+    """Say which of the user's tables an error is about: by its file, if that is known."""
+    try:
+        yield
+    except UserError as error:
+        if table is None:
+            raise
+        raise UserError(f"{table.attrs.get('source', f'the table of {role}')}: {error}") from None
 
 
 def as_name(cell: object) -> str:
@@ -22,12 +30,12 @@ def as_name(cell: object) -> str:
 
 
 def is_heritability(column: object) -> bool:
-    return re.search(r"h[2²]|herit", plain(column)) is not None
+    return re.search(r"h[2²]|herit", key(column)) is not None
 
 
 def find_column(table: pd.DataFrame, names: Iterable[str]) -> pd.Series | None:
     """The column with the first of these plain names, a unit such as "(bp)" aside."""
-    headers = [re.sub(r"(?<=.)(bp|cm)$", "", plain(header)) for header in table.columns]
+    headers = [re.sub(r"(?<=.)(bp|cm)$", "", key(header)) for header in table.columns]
     return next((table.iloc[:, headers.index(name)] for name in names if name in headers), None)
 
 

@@ -1,10 +1,13 @@
 """The `gsdist` command. Each command imports what it needs when called, to keep `--help` quick."""
 
 import gc
+import logging
 import sys
+from typing import Annotated
 
 import typer
 
+from gsdist import __version__
 from gsdist.cli import data, experiment, report, scaling
 from gsdist.errors import UserError
 
@@ -15,6 +18,23 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"gsdist {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
 app.command()(experiment.demo)
 app.command()(data.simulate)
 app.command("import")(data.import_)
@@ -28,6 +48,9 @@ app.command()(scaling.scaling)
 
 
 def main() -> None:
+    log = logging.getLogger("gsdist")
+    log.handlers, log.propagate = [logging.StreamHandler(sys.stderr)], False
+    log.setLevel(logging.INFO)
     # Collecting among the libraries' long-lived objects costs a second, on import and at exit.
     gc.set_threshold(50_000)
     try:

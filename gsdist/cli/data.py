@@ -3,53 +3,44 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
-from gsdist.errors import UserError
-
-StudyOutput = Annotated[Path, typer.Option("--output", "-o", help="The study to write (.zarr).")]
-Force = Annotated[bool, typer.Option("--force", help="Replace the study if it exists.")]
-Missing = Annotated[
-    list[str] | None,
-    typer.Option(
-        help="What stands for a missing value, beside NA and an empty cell; may be repeated. "
-        "When given, -9 and -999 are measurements unless named."
-    ),
-]
-SheetName = Annotated[
-    str | None, typer.Option("--sheet", help="The worksheet to read. Default: the first that fits.")
-]
-Decimal = Annotated[
-    str | None, typer.Option(metavar="point|comma", help="The decimal mark, where it is unclear.")
-]
-MissingCall = Annotated[
-    list[str] | None,
-    typer.Option(help="What stands for a missing call in a genotype table; may be repeated."),
-]
-MarkersIn = Annotated[
-    str | None,
-    typer.Option(metavar="rows|columns", help="Where a genotype table has its markers."),
-]
-Centred = Annotated[bool, typer.Option("--centred", help="The table's calls are coded -1/0/1.")]
-Ploidy = Annotated[int | None, typer.Option(help="The highest dosage that a table could hold.")]
-HardCalls = Annotated[bool, typer.Option("--hard-calls", help="Read GT even where a VCF has DS.")]
+from gsdist.cli.options import (
+    Centred,
+    Decimal,
+    ForceCsv,
+    ForceStudy,
+    HardCalls,
+    MarkersIn,
+    Missing,
+    MissingCall,
+    Ploidy,
+    SheetName,
+    StudyOutput,
+    output_option,
+    repeated,
+)
 
 
 def simulate(
     output: StudyOutput,
-    samples: int = 500,
-    markers: int = 2000,
-    traits: int = 3,
-    population: Annotated[str, typer.Option(metavar="cross|outbred")] = "cross",
-    seed: int = 0,
-    loci: Annotated[int, typer.Option(help="Additive loci per trait.")] = 10,
-    interactions: Annotated[int, typer.Option(help="Interacting pairs of loci per trait.")] = 1,
-    heritability: float = 0.7,
-    missing: Annotated[float, typer.Option(help="The share of calls to leave out.")] = 0.0,
+    samples: Annotated[int, Option(metavar="N", help="Genotyped individuals.")] = 500,
+    markers: Annotated[int, Option(metavar="N", help="Spread over ten chromosomes.")] = 2000,
+    traits: Annotated[int, Option(metavar="N", help="Each with loci of its own.")] = 3,
+    population: Annotated[
+        str, Option(metavar="cross|outbred", help="Two parents, or sixteen founders.")
+    ] = "cross",
+    seed: Annotated[int, Option(metavar="N", help="Another seed gives candidates.")] = 0,
+    loci: Annotated[int, Option(metavar="N", help="Additive loci per trait.")] = 10,
+    interactions: Annotated[
+        int, Option(metavar="N", help="Interacting pairs of loci per trait.")
+    ] = 1,
+    heritability: Annotated[float, Option(metavar="SHARE", help="Of each trait.")] = 0.7,
+    missing: Annotated[float, Option(metavar="SHARE", help="Of calls to leave out.")] = 0.0,
     fractional: Annotated[
-        bool, typer.Option("--fractional", help="Give dosages as imputation software does.")
+        bool, Option("--fractional", help="Give dosages as imputation software does.")
     ] = False,
-    force: Force = False,
+    force: ForceStudy = False,
 ) -> None:
     """Simulate a study with linkage and planted loci."""
     from gsdist import data
@@ -76,21 +67,27 @@ def simulate(
 
 def import_(
     genotypes: Annotated[
-        Path, typer.Argument(help="VCF, BCF, PLINK bed or raw, HapMap, VCF Zarr, R/qtl or a table.")
+        Path,
+        Argument(
+            metavar="GENOTYPES",
+            help="VCF, BCF, PLINK bed or raw, HapMap, VCF Zarr, R/qtl or a table.",
+        ),
     ],
     output: StudyOutput,
     phenotypes: Annotated[
-        Path | None, typer.Option(help="CSV, TSV, Excel, PLINK or TASSEL, with sample IDs.")
+        Path | None,
+        Option(metavar="FILE", help="CSV, TSV, Excel, PLINK or TASSEL, with sample IDs."),
     ] = None,
     marker_map: Annotated[
-        Path | None, typer.Option("--map", help="A table of marker, chromosome and position.")
+        Path | None,
+        Option("--map", metavar="FILE", help="A table of marker, chromosome and position."),
     ] = None,
-    force: Force = False,
+    force: ForceStudy = False,
     id_column: Annotated[
-        str | None, typer.Option(help="The phenotype column with the sample IDs.")
+        str | None, Option(metavar="COL", help="The phenotype column with the sample IDs.")
     ] = None,
     text: Annotated[
-        list[str] | None, typer.Option(help="A phenotype column to keep as text; may be repeated.")
+        list[str] | None, repeated("COL", "A phenotype column to keep as text.")
     ] = None,
     missing: Missing = None,
     sheet: SheetName = None,
@@ -128,32 +125,36 @@ def import_(
 
 
 def ebv(
-    trials: Annotated[list[Path], typer.Argument(help="Files with a row for each plot.")],
+    trials: Annotated[
+        list[Path], Argument(metavar="TRIALS", help="Files with a row for each plot.")
+    ],
     output: Annotated[
-        Path, typer.Option("--output", "-o", help="The EBVs to write. Errors go to NAME.se.csv.")
+        Path, output_option("EBV.csv", "The EBVs to write. Their errors go to EBV.se.csv.")
     ],
-    trait: Annotated[list[str], typer.Option(help="A column to fit; may be repeated.")],
-    variety: Annotated[str, typer.Option(help="The column of varieties.")],
+    trait: Annotated[list[str], repeated("COL", "A column to fit.")],
+    variety: Annotated[str, Option(metavar="COL", help="The column of varieties.")],
     trial: Annotated[
-        list[str], typer.Option(help="The column of trials; repeat it for, say, site and year.")
+        list[str],
+        Option(metavar="COL", help="The column of trials; repeat it for, say, site and year."),
     ],
-    treatment: Annotated[str | None, typer.Option(help="The column of treatments.")] = None,
+    treatment: Annotated[
+        str | None, Option(metavar="COL", help="The column of treatments.")
+    ] = None,
     exact_names: Annotated[
-        bool, typer.Option("--exact-names", help="Keep apart names that differ in case or spacing.")
+        bool, Option("--exact-names", help="Keep apart names that differ in case or spacing.")
     ] = False,
     missing: Missing = None,
     sheet: SheetName = None,
     decimal: Decimal = None,
+    force: ForceCsv = False,
 ) -> None:
-    """Estimate breeding values from field trials, as phenotypes for `import`."""
+    """Estimate breeding values from field trials. `import` reads them as phenotypes."""
     from gsdist.data import ReadOptions, estimate_breeding_values
-    from gsdist.spreadsheet import write_csv
 
-    errors = output.with_suffix(".se.csv")
-    if {output.resolve(), errors.resolve()} & {path.resolve() for path in trials}:
-        raise UserError(f"Writing {output} would replace a trial file. Choose another name.")
     result = estimate_breeding_values(
         trials,
+        output,
+        force=force,
         traits=trait,
         variety=variety,
         trial=trial,
@@ -161,12 +162,7 @@ def ebv(
         exact_names=exact_names,
         options=ReadOptions(missing=missing or (), sheet=sheet, decimal=decimal),
     )
-    write_csv(result.values.reset_index(), output)
-    written = f"Wrote the EBVs of {len(result.values):,} varieties to {output}"
-    if output.is_file():
-        write_csv(result.errors.reset_index(), errors)
-        written += f", and their standard errors to {errors}"
     table = result.components.T.rename_axis(columns=None)
     table.index = [*table.index[:3], *(f"variance: {t}" for t in table.index[3:-1]), "heritability"]
     summary = table.to_string(float_format="{:.7g}".format, na_rep="dropped")
-    print(summary, *result.account, f"{written}.", sep="\n")
+    print(summary, *result.account, sep="\n")

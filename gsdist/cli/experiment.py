@@ -1,7 +1,6 @@
 """The commands that run an experiment and use its results."""
 
 import json
-import logging
 import sys
 from dataclasses import asdict
 from enum import StrEnum
@@ -11,14 +10,23 @@ from typing import Annotated
 from typer import Argument, Option
 
 import gsdist
-from gsdist.cli.data import Centred, HardCalls, MarkersIn, MissingCall, Ploidy
-
-Results = Annotated[Path, Argument(metavar="RESULTS.zarr", help="A result store of `gsdist run`.")]
-Csv = Annotated[Path, Option("--output", "-o", metavar="FILE.csv", help="The file to write.")]
-Workers = Annotated[
-    int | None,
-    Option(min=0, help="Worker processes; 0 runs in this one. [default: one per core]"),
-]
+from gsdist.cli.options import (
+    Centred,
+    CsvOutput,
+    ExperimentFile,
+    ForceCsv,
+    HardCalls,
+    LowestIn,
+    LowestInAll,
+    MarkersIn,
+    MissingCall,
+    OtherStudy,
+    Ploidy,
+    Qtl,
+    Results,
+    output_option,
+    repeated,
+)
 
 
 class Table(StrEnum):
@@ -28,21 +36,18 @@ class Table(StrEnum):
     loci = "loci"
 
 
-def _log_to_stderr() -> None:
-    log = logging.getLogger("gsdist")
-    log.handlers, log.propagate = [logging.StreamHandler(sys.stderr)], False
-    log.setLevel(logging.INFO)
-
-
 def run(
-    experiment: Annotated[Path, Argument(metavar="EXPERIMENT.toml", help="The experiment file.")],
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="RESULTS.zarr", help="The store to make or resume.")
-    ],
-    study: Annotated[
-        Path | None, Option(metavar="STUDY.zarr", help="Replaces the experiment's study.")
+    experiment: ExperimentFile,
+    output: Annotated[Path, output_option("RESULTS.zarr", "The store to make or resume.")],
+    study: OtherStudy = None,
+    workers: Annotated[
+        int | None,
+        Option(
+            metavar="N",
+            help="Worker processes; 0 runs in this one. [default: one per core, or the cluster "
+            "file's n-workers]",
+        ),
     ] = None,
-    workers: Workers = None,
     cluster: Annotated[
         str | None,
         Option(metavar="FILE|ADDRESS", help="A cluster file, or a Dask scheduler's address."),
@@ -57,7 +62,6 @@ def run(
     """Run an experiment. Run it again to resume or extend it."""
     from gsdist.experiment.outline import outline
 
-    _log_to_stderr()
     if dry_run:
         estimate = gsdist.dry_run(
             experiment, output, study=study, workers=workers, cluster=cluster, force=force
@@ -88,17 +92,15 @@ def status(
 def export(
     results: Results,
     table: Annotated[Table, Argument(help="The table to write.")],
-    output: Csv,
-    qtl: Annotated[
-        Path | None,
-        Option(
-            help="Compare loci with known QTL: trait, chromosome, peak, left, right; or marker."
-        ),
-    ] = None,
+    output: CsvOutput,
+    qtl: Qtl = None,
+    force: ForceCsv = False,
 ) -> None:
-    """Write scores, predictions, markers or loci as a CSV table."""
-    _log_to_stderr()
-    frame = gsdist.export(results, table.value, output, qtl=qtl)
+    """Write scores, predictions, markers or loci as a CSV table.
+
+    With --qtl, loci has a row for each known QTL, with the locus that finds it.
+    """
+    frame = gsdist.export(results, table.value, output, qtl=qtl, force=force)
     if qtl:
         found, exact = frame["found"].sum(), frame["exact"].sum()
         print(f"The top loci find {found:,} of {len(frame):,} known QTL, {exact:,} at the peak.")
@@ -107,15 +109,22 @@ def export(
 
 def predict(
     results: Results,
-    candidates: Annotated[Path, Argument(help="Genotypes in any format of `import`, or a study.")],
-    output: Csv,
-    trait: Annotated[
-        list[str] | None, Option(help="A trait to rank by; may be repeated. [default: all]")
+    candidates: Annotated[
+        Path,
+        Argument(metavar="CANDIDATES", help="Genotypes in any format of `import`, or a study."),
+    ],
+    output: CsvOutput,
+    trait: Annotated[list[str] | None, repeated("NAME", "Rank for this trait only.")] = None,
+    lowest: LowestInAll = False,
+    lowest_in: LowestIn = None,
+    model: Annotated[
+        str | None,
+        Option(metavar="LABEL", help="Rank by this model. [default: by all models together]"),
     ] = None,
-    lowest: Annotated[bool, Option("--lowest", help="Less is better.")] = False,
     std: Annotated[
         bool, Option("--std", help="Add standard deviations and reliabilities.")
     ] = False,
+    force: ForceCsv = False,
     missing_call: MissingCall = None,
     markers_in: MarkersIn = None,
     centred: Centred = False,
@@ -134,21 +143,28 @@ def predict(
         hard_calls=hard_calls,
     )
     ranking = gsdist.predict(
-        results, candidates, output, trait=trait, lowest=lowest, std=std, options=options
+        results,
+        candidates,
+        output,
+        traits=trait,
+        lowest=lowest or lowest_in or (),
+        model=model,
+        std=std,
+        force=force,
+        options=options,
     )
     print(f"{outline_ranking(ranking)}\n\nRanking: {output}")
 
 
 def demo(
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="DIR", help="The folder for the demo's files.")
-    ] = Path("gsdist-demo"),
+    output: Annotated[Path, output_option("DIR", "The folder for the demo's files.")] = Path(
+        "gsdist-demo"
+    ),
 ) -> None:
-    """Simulate a cross, compare four models on it, find its loci and write a report."""
+    """Try it all on a simulated cross. Compares four models, finds loci, and reports."""
     from gsdist.demonstration import EXPERIMENT, REPORT, RESULTS
     from gsdist.experiment.outline import outline
 
-    _log_to_stderr()
     print(f"{outline(gsdist.demo(output))}\n")
     print(f"Experiment: {output / EXPERIMENT}\nResults: {output / RESULTS}")
     print(f"Report: {output / REPORT}")

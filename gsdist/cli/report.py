@@ -1,62 +1,49 @@
 """The `report` command."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
-if TYPE_CHECKING:
-    import pandas as pd
+import gsdist
+from gsdist.cli.options import LowestIn, LowestInAll, Qtl, Results, output_option, repeated
 
 
 def report(
-    results: Annotated[Path, Argument(help="A result store, finished or not.")],
-    output: Annotated[Path, Option("--output", "-o", help="The HTML file to write.")],
-    qtl: Annotated[
-        Path | None, Option(help="Known QTL: trait, chromosome, peak, left, right; or marker.")
-    ] = None,
+    results: Results,
+    output: Annotated[Path, output_option("REPORT.html", "The page to write.")],
+    qtl: Qtl = None,
     published: Annotated[
-        Path | None, Option(help="Published scores: a row per trait, a column per method.")
+        Path | None,
+        Option(metavar="FILE", help="Published scores: a row per trait, a column per method."),
     ] = None,
     heritability: Annotated[
-        Path | None, Option(help="Broad-sense heritabilities: trait, broad_h2.")
+        Path | None, Option(metavar="FILE", help="Broad-sense heritabilities: trait, broad_h2.")
     ] = None,
     score: Annotated[
-        str, Option(help="What to compare models by: r2, pearson or pearson_squared.")
+        str, Option(metavar="r2|pearson|pearson_squared", help="What to compare models by.")
     ] = "r2",
     trait: Annotated[
-        list[str] | None, Option(help="A trait that gets a section. [default: the first 60]")
+        list[str] | None, repeated("NAME", "A trait that gets a section, in place of the first 60.")
     ] = None,
-    lowest: Annotated[list[str] | None, Option(help="A trait in which less is better.")] = None,
+    lowest: LowestInAll = False,
+    lowest_in: LowestIn = None,
     export: Annotated[
-        Path | None, Option(help="A folder in which to save every table and plot as well.")
+        Path | None, Option(metavar="DIR", help="Also save every table and plot in this folder.")
     ] = None,
-    plot_format: Annotated[str, Option(help="Of exported plots: png, svg or pdf.")] = "png",
+    plot_format: Annotated[str, Option(metavar="png|svg|pdf", help="Of exported plots.")] = "png",
 ) -> None:
     """Write one HTML page with the answers, tables and plots. It opens offline."""
-    from gsdist.experiment.store import open_results
-    from gsdist.report import write_report
-
-    written = write_report(
-        open_results(results),
+    gsdist.write_report(
+        results,
         output,
-        qtl=_read(qtl),
-        published=_read(published),
-        heritability=_read(heritability),
+        qtl=qtl,
+        published=published,
+        heritability=heritability,
         score=score,
         traits=trait or (),
-        lowest=lowest or (),
+        lowest=lowest or lowest_in or (),
         export=export,
         plot_format=plot_format,
     )
-    print(f"Report: {written}")
-
-
-def _read(path: Path | None) -> "pd.DataFrame | None":
-    if path is None:
-        return None
-    from gsdist.data import read_table
-
-    table = read_table(path)
-    table.attrs["source"] = str(path)
-    return table
+    print(f"Report: {output}")

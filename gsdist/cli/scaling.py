@@ -4,10 +4,10 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 import gsdist
-from gsdist.cli.experiment import _log_to_stderr
+from gsdist.cli.options import ExperimentFile, OtherStudy, output_option
 from gsdist.errors import UserError
 
 
@@ -24,11 +24,8 @@ def _numbers(option: str, text: str) -> list[int]:
 
 
 def scaling(
-    experiment: Annotated[Path, Argument(metavar="EXPERIMENT.toml", help="The experiment file.")],
-    output: Annotated[
-        Path,
-        Option("--output", "-o", metavar="SCALING.zarr", help="The cube. The plot goes beside it."),
-    ],
+    experiment: ExperimentFile,
+    output: Annotated[Path, output_option("SCALING.zarr", "The cube. The plot goes beside it.")],
     workers: Annotated[
         str, Option(metavar="N,N,...", help="Worker counts. [default: 1,2,4,... up to all]")
     ] = "",
@@ -41,15 +38,12 @@ def scaling(
     mode: Annotated[
         Mode | None, Option(help="Fixed work, or work that grows with the workers. [default: both]")
     ] = None,
-    trials: Annotated[int, Option(min=1, help="Timings of each combination.")] = 1,
-    study: Annotated[
-        Path | None, Option(metavar="STUDY.zarr", help="Replaces the experiment's study.")
-    ] = None,
+    trials: Annotated[int, Option(metavar="N", help="Timings of each combination.")] = 1,
+    study: OtherStudy = None,
     cluster: Annotated[str | None, Option(metavar="FILE", help="A cluster file.")] = None,
     force: Annotated[bool, Option("--force", help="Replace an earlier cube.")] = False,
 ) -> None:
     """Time an experiment over worker counts and data sizes."""
-    _log_to_stderr()
     cube = gsdist.scaling(
         experiment,
         output,

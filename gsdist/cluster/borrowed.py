@@ -10,10 +10,11 @@ from distributed import Client, Nanny, NannyPlugin, Worker, WorkerPlugin
 from threadpoolctl import threadpool_limits
 
 import gsdist
-from gsdist.cluster.pool import Capacity, Pool, count
+from gsdist.cluster.pool import Capacity, Pool
 from gsdist.cluster.resources import granted_memory
 from gsdist.cluster.tuning import BLAS_THREADS, count_private_memory_only
 from gsdist.errors import UserError
+from gsdist.wording import counted
 
 _CONNECT_SECONDS = 10
 
@@ -83,7 +84,7 @@ class BorrowedPool(Pool):
 
     def tend(self, tasks_left: int) -> str:
         workers = self._look()
-        return count(len(workers), "worker") if workers else "waiting for the cluster's workers"
+        return counted(len(workers), "worker") if workers else "waiting for the cluster's workers"
 
     def _look(self) -> list[dict[str, Any]]:
         try:

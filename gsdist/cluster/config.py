@@ -1,46 +1,24 @@
 """Read a cluster file, which has dask-jobqueue's own keys, and have dask-jobqueue write jobs."""
 
-import difflib
 import importlib
-import inspect
-import os
 import shlex
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 from unittest import mock
 
-import dask
 import yaml
-from dask.utils import parse_bytes
 
 from gsdist.cluster.pool import Capacity
+from gsdist.cluster.settings import Settings, with_underscores
 from gsdist.cluster.systems import SYSTEMS, System
 from gsdist.cluster.tuning import ONE_THREAD
 from gsdist.errors import UserError
 
 _DEFAULT_JOBS = 4
 _LEAST_MEMORY = 200 * 10**6
-_LISTS = (
-    "job_script_prologue",
-    "job_extra_directives",
-    "job_directives_skip",
-    "worker_extra_args",
-    "submit_command_extra",
-    "cancel_command_extra",
-)
-_RENAMED = {
-    "partition": "queue",
-    "time": "walltime",
-    "extra": "worker-extra-args",
-    "env_extra": "job-script-prologue",
-    "job_extra": "job-extra-directives",
-    "header_skip": "job-directives-skip",
-}
-# Keys that gsdist decides, each with the one value that agrees with it.
-_FIXED = {"security": True, "protocol": "tls://", "worker_command": "distributed.cli.dask_worker"}
 
 
 class _Loader(yaml.SafeLoader):
@@ -107,7 +85,7 @@ def read_cluster_file(path: Path, workers: int | None = None) -> ClusterFile:
     # Importing dask-jobqueue would replace the SIGINT handler with one that exits with status 0.
     with mock.patch("signal.signal"):
         job_class = getattr(importlib.import_module(f"dask_jobqueue.{name}"), system.job_class)
-    settings = _Settings(path, name, given, job_class)
+    settings = Settings(path, name, given, job_class)
 
     cores = settings.take_count("cores")
     processes = settings.take_count("processes", cores)
@@ -128,7 +106,7 @@ def read_cluster_file(path: Path, workers: int | None = None) -> ClusterFile:
         settings.refuse("walltime", f"is {walltime!r}. Write it like 03:00:00")
     scheduler_options = {
         key: int(value) if str(value).isdecimal() else value
-        for key, value in _with_underscores(settings.values.pop("scheduler_options", {})).items()
+        for key, value in with_underscores(settings.values.pop("scheduler_options", {})).items()
     }
     if "interface" in settings.values and not {"host", "interface"} & scheduler_options.keys():
         scheduler_options["interface"] = settings.values["interface"]
@@ -162,78 +140,3 @@ def _section(path: Path) -> tuple[str, dict[str, Any]]:
         f"{path} must describe one batch system ({', '.join(SYSTEMS)}), like this:\n"
         "jobqueue:\n  slurm:\n    cores: 8\n    memory: 16GB\n    walltime: 03:00:00"
     )
-
-
-def _with_underscores(section: dict[str, Any]) -> dict[str, Any]:
-    return {str(k).replace("-", "_"): value for k, value in section.items() if value is not None}
-
-
-class _Settings:
-    """A file's keys, checked, over the defaults in the user's and the site's Dask settings."""
-
-    def __init__(self, path: Path, system: str, given: dict[str, Any], job_class: Any) -> None:
-        self._place = f"{path}: jobqueue.{system}"
-        parameters = {
-            name for owner in job_class.__mro__[:2] for name in inspect.signature(owner).parameters
-        }
-        known = parameters - {"scheduler", "config_name", "base_class_kwargs", *_RENAMED}
-        known |= {"n_workers", "scheduler_options", "shared_temp_directory"}
-        defaults = _with_underscores(dask.config.get(f"jobqueue.{system}"))
-        given = _with_underscores(given)
-        for key in given.keys() - known:
-            close = _RENAMED.get(key) or "".join(difflib.get_close_matches(key, known, n=1))
-            hint = f"Did you mean `{close}`?" if close else f"Keys: {', '.join(sorted(known))}"
-            self.refuse(key, f"is not a key of dask-jobqueue. {hint}".replace("_", "-"))
-        self.values = {key: value for key, value in defaults.items() if key in known} | given
-        name = self.values.pop("name")
-        self.values.setdefault("job_name", name if "name" in given else "gsdist")
-        for key, fixed in _FIXED.items():
-            if self.values.pop(key, fixed) not in (fixed, "tls"):
-                self.refuse(key, "cannot be changed: gsdist starts its own workers, with TLS")
-        for key, value in self.values.items():
-            self.values[key] = self._checked(key, value, system)
-
-    def _checked(self, key: str, value: Any, system: str) -> Any:
-        if key == "scheduler_options" or (key, system) == ("job_extra_directives", "htcondor"):
-            if not isinstance(value or {}, dict):
-                self.refuse(key, "must be lines of `key: value`")
-            return value or {}
-        if key in _LISTS:
-            items = value if isinstance(value, list) else [value]
-            if not all(isinstance(item, str) for item in items):
-                self.refuse(key, "must be a list of texts. Put quotes around a line with a colon")
-            return items
-        if isinstance(value, list | dict) or "\n" in str(value):
-            self.refuse(key, "must be a single value")
-        return self.count(key, value) if key in ("job_cpu", "ncpus", "mem") else value
-
-    def refuse(self, key: str, problem: str) -> NoReturn:
-        end = "" if problem.endswith("?") else "."
-        raise UserError(f"{self._place}.{key.replace('_', '-')} {problem}{end}")
-
-    def count(self, key: str, value: Any) -> int:
-        if not str(value).isdecimal() or int(value) == 0:
-            self.refuse(
-                key, f"is {'missing' if value is None else repr(value)}. Give a number, like 8"
-            )
-        return int(value)
-
-    def take_count(self, key: str, default: int | None = None) -> int:
-        return self.count(key, self.values.pop(key, default))
-
-    def take_bytes(self, key: str) -> int:
-        if key not in self.values:
-            self.refuse(key, "is missing. Give the amount for one job, like 16GB")
-        value = self.values.pop(key)
-        try:
-            return parse_bytes(str(value))
-        except ValueError:
-            self.refuse(key, f"is {value!r}. Write it like 16GB")
-
-    def take_folder(self, key: str) -> Path | None:
-        if key not in self.values:
-            return None
-        folder = os.path.expandvars(self.values.pop(key))
-        if "$" in folder:
-            self.refuse(key, f"is {folder}, but that variable is not set")
-        return Path(folder).expanduser().absolute()

@@ -11,16 +11,17 @@ from itertools import count as serial_numbers
 from typing import Any
 
 from gsdist.cluster.config import ClusterFile
-from gsdist.cluster.pool import count
 from gsdist.cluster.queue import Queue, QueueError
 from gsdist.cluster.scheduler import WorkerView
 from gsdist.cluster.systems import Phase
 from gsdist.errors import UserError
+from gsdist.wording import counted
 
 _IDLE_SECONDS = 30  # before a job that is not needed is given back
 _VANISHED_SECONDS = 15  # before a job that has lost all its workers is replaced unasked
 _START_SECONDS = 900  # for a running job's first worker to connect
 _RETRY_SECONDS = 60  # after a failure, while other jobs carry the run
+_LIMITS = "Check `walltime`, `cores`, `memory`, `queue` and `account` against the site's limits."
 
 
 @dataclass
@@ -65,9 +66,11 @@ class Jobs:
         waiting = [job for job in absent if job.phase is Phase.WAITING]
         notes = [self._queue_trouble] if self._queue_trouble and absent else []
         if waiting:
-            notes.append(f"{count(len(waiting), 'job')} waiting in the queue ({waiting[0].words})")
+            notes.append(
+                f"{counted(len(waiting), 'job')} waiting in the queue ({waiting[0].words})"
+            )
         if len(absent) > len(waiting):
-            notes.append(f"{count(len(absent) - len(waiting), 'job')} starting")
+            notes.append(f"{counted(len(absent) - len(waiting), 'job')} starting")
         return notes
 
     def cancel_all(self) -> None:
@@ -112,9 +115,10 @@ class Jobs:
                 job.phase, job.changed = phase, now
             if job.joined:
                 if job.unlisted:
+                    print(f"Job {job.number} has ended; others take its work.", file=sys.stderr)
                     self._jobs.remove(job)
             elif phase is Phase.STUCK:
-                self._fail(job, f"can never start. The queue says: {job.words}", now)
+                self._fail(job, f"can never start. The queue says: {job.words}\n{_LIMITS}", now)
             elif job.unlisted > 1:  # by the second look its log has crossed the file system
                 log = self._queue.log(job.number)
                 self._fail(job, f"ended before its workers connected.\n{log}", now)

@@ -11,6 +11,8 @@ from typing import Any, Self
 
 from distributed import Client
 
+from gsdist.wording import counted
+
 
 @dataclass(frozen=True)
 class Capacity:
@@ -76,7 +78,7 @@ class Pool:
 
     def _repr_html_(self) -> str:
         link = f' <a href="{escape(self.dashboard_link or "")}" target="_blank">Dashboard</a>'
-        size = f"Up to {count(self.slots, 'core')}, {self.memory_per_worker / 1e9:.1f} GB each."
+        size = f"Up to {counted(self.slots, 'core')}, {self.memory_per_worker / 1e9:.1f} GB each."
         return f"<p>{size}{link if self.dashboard_link else ''}</p>"
 
     def __enter__(self) -> Self:
@@ -84,10 +86,6 @@ class Pool:
 
     def __exit__(self, *_: Any) -> None:
         self.close()
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def log_tail(path: Path, lines: int = 20) -> str:

@@ -17,9 +17,10 @@ import psutil
 from distributed import Client, Scheduler, SpecCluster
 
 from gsdist.cluster.keys import load_keys, write_keys
-from gsdist.cluster.pool import Capacity, Pool, count
+from gsdist.cluster.pool import Capacity, Pool
 from gsdist.cluster.tuning import DASK_SETTINGS
 from gsdist.errors import UserError
+from gsdist.wording import counted
 
 LOOPBACK = "127.0.0.1"
 _SILENT_SECONDS = 300
@@ -115,7 +116,7 @@ class OwnPool(Pool):
 def describe_workers(workers: list[WorkerView]) -> str:
     silent = [w.silent_seconds for w in workers if w.silent_seconds > _SILENT_SECONDS]
     note = f" ({len(silent)} silent for {min(silent) // 60:.0f} min)" if silent else ""
-    return count(len(workers), "worker") + note
+    return counted(len(workers), "worker") + note
 
 
 def reachable_address() -> str:

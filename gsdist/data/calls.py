@@ -1,6 +1,7 @@
 """Blocks of dosages. Hard calls are int8 with -1 for a gap; fractions are float32 with NaN."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -47,6 +48,12 @@ def is_whole(block: np.ndarray) -> bool:
 def count(mask: np.ndarray, axis: int) -> np.ndarray:
     """`mask.sum(axis)`, several times as fast."""
     return np.add.reduce(mask.view(np.uint8), axis=axis, dtype=np.uint32).astype(np.int64)
+
+
+def markers_of(store: Any) -> pd.DataFrame:
+    """The `marker_table` of a Zarr group or a dataset that has its columns."""
+    columns = {name: np.asarray(store[name][:]).tolist() for name in ("marker", *MARKER_COLUMNS)}
+    return marker_table(columns.pop("marker"), **columns)
 
 
 def marker_table(names: Sequence[str] | pd.Index, **columns: object) -> pd.DataFrame:

@@ -2,22 +2,22 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from gsdist.data import calls
-from gsdist.data.account import counted, examples
 from gsdist.data.cleaning import gap_pattern
 from gsdist.data.formats import open_genotypes
 from gsdist.data.formats.source import Genotypes
 from gsdist.data.maps import place_by_name
 from gsdist.data.matching import match_markers, reversed_coding
 from gsdist.data.options import DEFAULTS, ReadOptions
+from gsdist.data.sheets import TableSource, describe
 from gsdist.errors import UserError
 from gsdist.spans import spans
+from gsdist.wording import counted, examples
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -30,7 +30,7 @@ class Candidates:
 
     def __init__(
         self,
-        path: Path,
+        name: str,
         source: Genotypes,
         markers: pd.DataFrame,
         training: np.ndarray,
@@ -39,7 +39,7 @@ class Candidates:
     ) -> None:
         self.samples = source.samples  # all in the file; `blocks` passes over those in `left_out`
         self.left_out: list[str] = []
-        self._path, self._source, self._names = path, source, markers.index
+        self._name, self._source, self._names = name, source, markers.index
         self._training = training
         self._ploidy = int(account.attrs["ploidy"])
         self._knn = account.attrs["impute"] == "knn"
@@ -65,6 +65,11 @@ class Candidates:
             f"{len(self._found) - match.by_position.sum():,} by name, {match.by_position.sum():,} "
             f"by position and alleles; {match.flipped.sum():,} flipped."
         ]
+        if unchecked := int((~match.verified[self._found]).sum()):
+            notes.append(
+                f"Took {counted(unchecked, 'marker')} to be coded as in training: one side does "
+                "not name the alleles."
+            )
         for lacking, why in (
             (match.conflicting, "with other alleles"),
             ((match.column < 0) & ~match.conflicting, "absent from the file"),
@@ -108,7 +113,7 @@ class Candidates:
                 yield ids.tolist(), block
         if len(self.left_out) == len(self.samples):
             raise UserError(
-                f"{self._path}: every candidate lacks more than {self._max_missing:.0%} of its "
+                f"{self._name}: every candidate lacks more than {self._max_missing:.0%} of its "
                 "calls at the training markers. Impute the file first."
             )
 
@@ -165,7 +170,7 @@ class Candidates:
         if 2 * conflicts > len(lacking):
             reason = f"{conflicts:,} more have other alleles: is it another strand or coding?"
         raise UserError(
-            f"{self._path} has only {found:,} of the {total:,} training markers: an overlap of "
+            f"{self._name} has only {found:,} of the {total:,} training markers: an overlap of "
             f"{found / total:.0%}, where {least:.0%} is needed. {reason} Use the training set's "
             "names, or its positions and alleles; or train on the markers that both have."
         )
@@ -181,7 +186,7 @@ class Candidates:
             mixed = ((first > 0) & (first < source.ploidy)).mean()
             if len(unverified) or min(source.ploidy, self._ploidy) > 1 or mixed > 0.02:
                 raise UserError(
-                    f"{self._path} is coded unlike the training set: its dosages run from 0 to "
+                    f"{self._name} is coded unlike the training set: its dosages run from 0 to "
                     f"{source.ploidy}, and the training set's from 0 to {self._ploidy}. Recode it"
                     + (
                         ", or give --ploidy if its highest class happens to be absent."
@@ -196,7 +201,7 @@ class Candidates:
             training, self._aligned(slice(0, height))[:, checked], self._ploidy
         ):
             raise UserError(
-                f"{self._path} is coded unlike the training set: {evidence}. It seems to count "
+                f"{self._name} is coded unlike the training set: {evidence}. It seems to count "
                 "other alleles, and they cannot be flipped unless both files name them. Recode "
                 "it, or give both in a format with alleles."
             )
@@ -204,7 +209,7 @@ class Candidates:
 
 @contextmanager
 def read_candidates(
-    path: str | Path,
+    genotypes: TableSource,
     markers: pd.DataFrame,
     training: np.ndarray,
     account: "xr.Dataset",
@@ -216,6 +221,6 @@ def read_candidates(
 
     `markers` are the rows of the study's marker table that stayed.
     """
-    with open_genotypes(Path(path), options, lambda: ((), set(markers.index))) as source:
+    with open_genotypes(genotypes, options, lambda: ((), set(markers.index))) as source:
         place_by_name(source.markers)
-        yield Candidates(Path(path), source, markers, training, account, min_overlap)
+        yield Candidates(describe(genotypes), source, markers, training, account, min_overlap)

@@ -31,11 +31,6 @@ def tidy(cell: str) -> str:
     return cell[:-1].rstrip() if cell.count('"') == 1 and cell.endswith('"') else cell
 
 
-def key(name: str) -> str:
-    """A column name without case, spaces and punctuation, to look up among known names."""
-    return re.sub(r"[\W_]", "", name).casefold()
-
-
 def is_gap(cell: str) -> bool:
     return bool(_NO_NUMBER.fullmatch(cell))
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gsdist.data import calls
-from gsdist.data.account import counted
 from gsdist.data.pruning import find_twins
 from gsdist.data.study import Study
+from gsdist.data.survey import survey_markers
 from gsdist.errors import UserError
 from gsdist.progress import progress
 from gsdist.spans import spans
@@ -28,17 +28,6 @@ class Cleaned:
     samples: np.ndarray  # the study's rows that stay
     markers: np.ndarray  # the study's columns that stay
     account: "xr.Dataset"  # over all of the study's samples and markers
-
-
-@dataclass(frozen=True)
-class _Survey:
-    missing: np.ndarray
-    mean: np.ndarray
-    maf: np.ndarray
-    commonest: np.ndarray
-    nearest_to_mean: np.ndarray
-    dropped: np.ndarray  # the reason, or ""
-    sample_gaps: np.ndarray  # at the markers that stay
 
 
 def clean(
@@ -63,7 +52,7 @@ def clean(
     if max_correlation is not None and not 0 < max_correlation <= 1:
         raise UserError("max_correlation must be above 0 and at most 1.")
     rng = np.random.default_rng(seed)
-    survey = _survey(study, slice(None), max_missing, min_maf, None)
+    survey = survey_markers(study, slice(None), max_missing, min_maf, None)
     missing = survey.missing
     sample_missing = survey.sample_gaps / np.count_nonzero(survey.dropped == "")
     samples = np.flatnonzero((sample_missing <= max_sample_missing) & (sample_missing < 1))
@@ -74,7 +63,7 @@ def clean(
         )
     rows = samples if len(samples) < study.shape[0] else slice(None)
     if len(samples) < study.shape[0]:  # the samples that went may have held a marker's rare allele
-        survey = _survey(study, rows, 1.0, min_maf, survey.dropped)
+        survey = survey_markers(study, rows, 1.0, min_maf, survey.dropped)
     dropped = survey.dropped
     markers = np.flatnonzero(dropped == "")
 
@@ -150,54 +139,6 @@ def _allocate(out: str | Path | None, shape: tuple[int, int], dtype: np.dtype) -
 
 def _runs(matrix: np.ndarray) -> list[slice]:
     return list(spans(len(matrix), min(1024, calls.BLOCK_CELLS // matrix.shape[1])))
-
-
-def _survey(
-    study: Study,
-    rows: slice | np.ndarray,
-    max_missing: float,
-    min_maf: float,
-    dropped_before: np.ndarray | None,
-) -> _Survey:
-    """One pass over the study: describe and filter the markers, and count each sample's gaps."""
-    missing, mean, maf, commonest, nearest = np.empty((5, study.shape[1]))
-    dropped = np.full(study.shape[1], "", object)
-    sample_gaps = np.zeros(study.shape[0], np.int64)
-    levels = np.arange(study.ploidy + 1)
-    for run, block in study.blocks():
-        block = block[rows]
-        holes = calls.gaps(block)
-        known = len(block) - calls.count(holes, 0)
-        missing[run] = (len(block) - known) / len(block)
-        if block.dtype.kind == "f":
-            mean[run] = np.nansum(block, axis=0, dtype=float) / np.maximum(known, 1)
-            commonest[run] = nearest[run] = mean[run]
-            varies = np.fmax.reduce(block) > np.fmin.reduce(block)
-        else:
-            tally = np.array([calls.count(block == level, 0) for level in levels.tolist()])
-            mean[run] = levels @ tally / np.maximum(known, 1)
-            commonest[run] = tally.argmax(axis=0)
-            # Only a call that occurs will do: inbred lines get no heterozygote.
-            nearest[run] = np.where(tally, np.abs(levels[:, None] - mean[run]), np.inf).argmin(0)
-            varies = tally.max(axis=0) < known
-        maf[run] = np.minimum(mean[run], study.ploidy - mean[run]).clip(0) / study.ploidy
-        dropped[run] = np.select(
-            [missing[run] > max_missing, ~varies, maf[run] < min_maf - 1e-12],
-            ["missing", "monomorphic", "rare"],
-            "",
-        )
-        if dropped_before is not None:
-            dropped[run] = np.where(dropped_before[run] == "", dropped[run], dropped_before[run])
-        if (known < len(block)).any():
-            sample_gaps[rows] += calls.count(holes & (dropped[run] == ""), 1)
-    if (dropped != "").all():
-        reasons, numbers = np.unique(dropped, return_counts=True)
-        why = ", ".join(f"{n:,} {reason}" for reason, n in zip(reasons, numbers, strict=True))
-        raise UserError(
-            f"{study.path}: cleaning leaves none of {counted(len(dropped), 'marker')} ({why}). "
-            "Raise max_missing or lower min_maf under [qc]."
-        )
-    return _Survey(missing, mean, maf, commonest, nearest, dropped, sample_gaps)
 
 
 def _impute(

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from gsdist.data import calls
-from gsdist.data.account import examples
 from gsdist.data.records import join_records
 from gsdist.data.study import (
     Study,
@@ -19,6 +18,7 @@ from gsdist.data.study import (
     write_tables,
 )
 from gsdist.errors import UserError
+from gsdist.wording import examples
 
 
 def create_study(

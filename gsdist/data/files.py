@@ -12,8 +12,8 @@ from typing import IO, Any
 from bs4.dammit import UnicodeDammit
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-from gsdist.data.account import examples, quote
 from gsdist.errors import UserError
+from gsdist.wording import examples, quote
 
 _ENCODING_SAMPLE = 2**25
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -21,11 +21,16 @@ _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 Advance = Callable[[float], None]
 
 
+def require_file(path: Path) -> None:
+    if not path.is_file():
+        fault = "is a folder, not a file" if path.is_dir() else "is not a file"
+        raise UserError(f"{path} {fault if path.exists() else 'does not exist'}.")
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[IO[bytes], Any]]:
     """The file, and its content without gzip."""
-    if not path.is_file():
-        raise UserError(f"{path} {'is not a file' if path.exists() else 'does not exist'}.")
+    require_file(path)
     with path.open("rb") as file:
         try:
             yield file, gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from gsdist.data import calls
-from gsdist.data.account import counted, examples
 from gsdist.data.cells import tidy
+from gsdist.data.files import require_file
 from gsdist.data.formats import open_genotypes
 from gsdist.data.formats.source import Genotypes
 from gsdist.data.maps import apply_map, place_by_name
 from gsdist.data.options import DEFAULTS, ReadOptions
 from gsdist.data.phenotypes import near_misses, read_phenotypes
 from gsdist.data.records import Records, join_records
-from gsdist.data.sheets import Sheet, read_sheet
+from gsdist.data.sheets import Sheet, TableSource, describe, read_sheet
 from gsdist.data.study import (
     Study,
     marker_spans,
@@ -28,6 +28,7 @@ from gsdist.data.study import (
 )
 from gsdist.errors import UserError
 from gsdist.progress import progress
+from gsdist.wording import counted, examples
 
 
 @dataclass(frozen=True)
@@ -37,34 +38,32 @@ class Imported:
 
 
 def import_study(
-    genotypes: str | Path,
+    genotypes: TableSource,
     output: str | Path,
     *,
-    phenotypes: str | Path | None = None,
-    marker_map: str | Path | None = None,
+    phenotypes: TableSource | None = None,
+    marker_map: TableSource | None = None,
     force: bool = False,
     options: ReadOptions = DEFAULTS,
 ) -> Imported:
     """Write a study of all genotyped samples, with phenotypes joined by ID: docs/formats.md."""
     output = Path(output)
     refuse_overwrite(output, force)
-    for path in (phenotypes, marker_map):
-        if path is not None and not Path(path).is_file():
-            raise UserError(
-                f"{path} {'is not a file' if Path(path).exists() else 'does not exist'}."
-            )
+    for table in (phenotypes, marker_map):
+        if isinstance(table, str | Path):
+            require_file(Path(table))
     output.parent.mkdir(parents=True, exist_ok=True)
 
     def known() -> tuple[set[str], set[str]]:
         return _names_in(phenotypes, options.sheet), _names_in(marker_map, None)
 
-    with open_genotypes(Path(genotypes), options, known, output.parent) as source:
+    with open_genotypes(genotypes, options, known, output.parent) as source:
         samples, markers = pd.Index(source.samples, dtype=object), source.markers
-        notes = apply_map(Path(marker_map), markers, options) if marker_map else []
+        notes = [] if marker_map is None else apply_map(marker_map, markers, options)
         notes += place_by_name(markers)
         rows = pd.DataFrame(index=samples)
         if phenotypes is not None:
-            rows, remarks = read_phenotypes(Path(phenotypes), samples, options)
+            rows, remarks = read_phenotypes(phenotypes, samples, options)
             notes += remarks
         elif source.phenotypes:
             rows = source.phenotypes()
@@ -83,7 +82,7 @@ def import_study(
         with new_study(output, ploidy=source.ploidy, force=force) as root:
             write_dosage(root, shape, source.dtype, blocks())
             if sum(gaps) == shape[0] * shape[1]:
-                raise UserError(f"{genotypes}: every call is missing. Check the export.")
+                raise UserError(f"{describe(genotypes)}: every call is missing. Check the export.")
             write_tables(root, markers, records)
             account = [
                 *_about_genotypes(source, sum(gaps)),
@@ -95,11 +94,11 @@ def import_study(
     return Imported(open_study(output), account)
 
 
-def _names_in(path: str | Path | None, sheet: str | None) -> set[str]:
+def _names_in(source: TableSource | None, sheet: str | None) -> set[str]:
     def first_columns(table: Sheet) -> set[str]:
         return {tidy(cell) for _, line in table.lines() for cell in table.split(line)[:2]}
 
-    return set() if path is None else read_sheet(Path(path), sheet, first_columns)
+    return set() if source is None else read_sheet(source, sheet, first_columns)
 
 
 def _about_genotypes(source: Genotypes, gaps: int) -> Iterator[str]:
@@ -148,6 +147,6 @@ def _about_phenotypes(
         )
     if records.varying:
         yield (
-            f"Left out {examples(records.varying)}, which differ between a sample's rows. Plain "
+            f"Left out, for differing between a sample's rows: {examples(records.varying)}. Plain "
             "averages mix up trials with varieties; `gsdist ebv` separates them."
         )

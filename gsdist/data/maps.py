@@ -1,17 +1,16 @@
 """Where markers lie and which alleles they count: from a map file, or from their names."""
 
 import re
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from gsdist.data.account import counted, examples, quote
-from gsdist.data.cells import key
 from gsdist.data.options import ReadOptions
-from gsdist.data.sheets import NotThisSheetError, Sheet, read_sheet
+from gsdist.data.sheets import NotThisSheetError, Sheet, TableSource, describe, read_sheet
 from gsdist.data.tables import Table
 from gsdist.errors import UserError
+from gsdist.names import key
+from gsdist.wording import counted, examples, quote
 
 MARKER_NAME = re.compile(r"rs|rsid|(markers?|snps?|locus|loci|variants?|probeset)(ids?|names?)?")
 HEADINGS = {
@@ -57,7 +56,7 @@ def place_by_name(markers: pd.DataFrame) -> list[str]:
     return ["Chromosomes and positions were taken from the markers' names."]
 
 
-def apply_map(path: Path, markers: pd.DataFrame, options: ReadOptions) -> list[str]:
+def apply_map(source: TableSource, markers: pd.DataFrame, options: ReadOptions) -> list[str]:
     """Set the places of `markers` from a map file, and their alleles where those are unknown."""
     names = set(markers.index)
 
@@ -86,12 +85,14 @@ def apply_map(path: Path, markers: pd.DataFrame, options: ReadOptions) -> list[s
             )
         return rows.set_index("marker"), table.notes
 
-    rows, notes = read_sheet(path, None, read)
+    rows, notes = read_sheet(source, None, read)
     for name, values in rows.reindex(markers.index).items():
         wanted = values.notna() & (name in ("chromosome", "position") or markers[name] == "")
         markers[name] = markers[name].mask(wanted, values)
     if len(absent := markers.index[~markers.index.isin(rows.index)]):
-        notes.append(f"{path} lacks {counted(len(absent), 'marker')}: {examples(absent)}.")
+        notes.append(
+            f"{describe(source)} lacks {counted(len(absent), 'marker')}: {examples(absent)}."
+        )
     return notes
 
 
@@ -102,8 +103,3 @@ def _headerless(sheet: Sheet, names: set[str], options: ReadOptions) -> Table:
     if len(first) == 3 and first[0] not in names:
         header.remove("cm")
     return Table.read(sheet, options, (header + [""] * len(first))[: len(first)])
-
-
-def chromosome_key(name: str) -> str:
-    """`chr01`, `Chr1` and `1` are one chromosome."""
-    return re.sub(r"^(chr(om(osome)?)?_?)?0*(?=.)", "", name.casefold())

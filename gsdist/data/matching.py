@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gsdist.data import calls
-from gsdist.data.maps import chromosome_key
+from gsdist.names import chromosome_key
 
 
 @dataclass(frozen=True)

@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Collection
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from gsdist.data.account import counted, examples, quote
-from gsdist.data.cells import is_gap, key, looks_numeric
+from gsdist.data.cells import is_gap, looks_numeric
 from gsdist.data.options import ReadOptions
-from gsdist.data.sheets import NotThisSheetError, Sheet, read_sheet
+from gsdist.data.sheets import NotThisSheetError, Sheet, TableSource, read_sheet
 from gsdist.data.tables import Table
+from gsdist.names import key
+from gsdist.wording import counted, examples, quote
 
 SAMPLE_NAME = re.compile(
     r"(i|g|)ids?|trait|(samples?|lines?|taxa|taxon|geno?|genotypes?|ind|indiv|individuals?|strains?|"
@@ -21,7 +21,7 @@ _PEDIGREE = ("pat", "mat", "sex")
 
 
 def read_phenotypes(
-    path: Path, samples: Collection[str], options: ReadOptions
+    source: TableSource, samples: Collection[str], options: ReadOptions
 ) -> tuple[pd.DataFrame, list[str]]:
     """The file's rows, indexed by the column that holds IDs of `samples`, and notes on them."""
 
@@ -30,7 +30,7 @@ def read_phenotypes(
         column, ids = _find_ids(table, set(samples), options)
         return phenotype_rows(table, ids, skip=column), table.notes
 
-    return read_sheet(path, options.sheet, read)
+    return read_sheet(source, options.sheet, read)
 
 
 def phenotype_rows(table: Table, ids: np.ndarray, skip: str | int | None = None) -> pd.DataFrame:

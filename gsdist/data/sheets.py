@@ -1,30 +1,29 @@
 """Find the table in a delimited file or a worksheet: its separator, header and rows."""
 
 import csv
+import os
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
-from gsdist.data.cells import is_gap, key, looks_numeric, tidy
+import pandas as pd
+
+from gsdist.data.cells import tidy
 from gsdist.data.files import Advance, is_workbook, text_source, workbook_sheets
+from gsdist.data.header import Head
 from gsdist.errors import UserError
 
 T = TypeVar("T")
+TableSource: TypeAlias = str | Path | pd.DataFrame
 
 _HEAD_LINES = 80
 _HEAD_CHARACTERS = 2**22
-_HEAD_COLUMNS = 100
 _BLANK = re.compile(r"[\s,;\"|\x00\x1a]*|```\w*|\"?sep=.\"?[,;\t]*")
 _QUOTED = re.compile(r'"[^"]*"')
 _DECIMAL_COMMA = re.compile(r"(?<![^\s;|])[-+]?[\d.]+,[\deE+-]+(?![^\s;|])")
-_UNIT = re.compile(
-    r"[(\[].*[)\]]|units?|%|°?C|[kmcd]?[gmtl]|d|days?|(k?g|d?t|mg|q|bu|lbs?)/\w+", re.IGNORECASE
-)
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average|summe|gesamt|mittelwert):?", re.I)
-_TASSEL_ROLES = {"taxa", "data", "factor", "covariate"}
 
 
 class NotThisSheetError(UserError):
@@ -55,7 +54,13 @@ class Sheet:
         self.separator = separator or _find_separator([line[:20_000] for _, line in head])
         rows = [self.split(line) for _, line in head]
         numbers = [number for number, _ in head]
-        place, self.header, units = _find_header(name, rows, numbers, self.separator == " ")
+        start = Head(rows, numbers, spaced=self.separator == " ")
+        if not start.is_table:
+            raise NotThisSheetError(
+                f"{name} holds no table of two or more columns. Separate the columns with commas, "
+                "semicolons or tabs."
+            )
+        place, self.header, units = start.find_header()
         self.header_line = numbers[place]
         self.first_rows = rows[place + 1 + units :]
         if not self.first_rows:
@@ -117,8 +122,19 @@ class Sheet:
                 yield number, line.replace("\n", " ")
 
 
-def read_sheet(path: Path, wanted: str | None, read: Callable[[Sheet], T]) -> T:
-    """Apply `read` to the file's table, or to the first sheet of a workbook that it accepts."""
+def describe(source: TableSource) -> str:
+    return "The data frame" if isinstance(source, pd.DataFrame) else os.fspath(source)
+
+
+def read_sheet(source: TableSource, wanted: str | None, read: Callable[[Sheet], T]) -> T:
+    """Apply `read` to the file's table, or to the first sheet of a workbook that it accepts.
+
+    A data frame is read as its file would be, index included.
+    """
+    if isinstance(source, pd.DataFrame):
+        lines = source.to_csv(sep="\t").splitlines(keepends=True)
+        return read(Sheet(describe(source), partial(_given, lines), "\t"))
+    path = Path(source)
     if not is_workbook(path):
         return read(Sheet(str(path), text_source(path)))
     faults = []
@@ -151,77 +167,3 @@ def _find_separator(lines: list[str]) -> str:
     body = bare[len(bare) // 2 :]
     usual = [mark for mark in "\t;,|" if 2 * sum(mark in line for line in body) >= len(body)]
     return max(usual, key=lambda mark: sum(mark in line for line in bare), default=" ")
-
-
-def _find_header(
-    name: str, rows: list[list[str]], numbers: list[int], spaced: bool
-) -> tuple[int, list[str], bool]:
-    """The header's place among `rows`, its names, and whether a row of units follows it."""
-    body = rows[len(rows) // 2 :]
-    width = Counter(map(len, body)).most_common(1)[0][0]
-    span = min(max(map(len, body)), _HEAD_COLUMNS)
-
-    def cells(row: list[str]) -> list[str]:
-        return [tidy(cell) for cell in row[:span]] + [""] * (span - len(row))
-
-    columns = list(zip(*map(cells, body), strict=True))
-    used = [place for place, column in enumerate(columns) if 2 * column.count("") <= len(column)]
-    numeric = [
-        place
-        for place, column in enumerate(columns)
-        if sum(map(looks_numeric, column)) > sum(not is_gap(cell) for cell in column) / 2
-    ]
-    if span < 2 or not used:
-        raise NotThisSheetError(
-            f"{name} holds no table of two or more columns. Separate the columns with commas, "
-            "semicolons or tabs."
-        )
-    # R leaves the column of row names out of the header.
-    row_names = all(len(row) == width for row in body) and any(tidy(row[-1]) for row in body)
-    padded = [row_names and len(row) == width - 1 for row in rows]
-    rows = [[""] * pad + row for pad, row in zip(padded, rows, strict=True)]
-    top = [cells(row) for row in rows[: len(rows) // 2 + 1]]
-
-    def fills(place: int) -> bool:
-        lacking = sum(not top[place][column] for column in used[1:])
-        return lacking <= len(used) // 5 and not (spaced and len(rows[place]) > width)
-
-    def wordy(place: int) -> bool:
-        words = [top[place][column] for column in numeric]
-        return sum(not (is_gap(w) or looks_numeric(w)) for w in words) > 0.75 * len(numeric)
-
-    def names_most(place: int) -> bool:
-        names = [name for column in used if (name := top[place][column])]
-        return len(names) > max(1, len(used) / 2) and not any(map(looks_numeric, names))
-
-    def units(place: int) -> bool:
-        row = top[place] if place < len(top) else []
-        return any(_UNIT.fullmatch(cell) for cell in row) and (
-            bool(numeric)
-            and not any(looks_numeric(cell) for cell in row)
-            and sum(bool(_UNIT.fullmatch(row[c])) or not row[c] for c in numeric) > len(numeric) / 2
-            and (key(row[used[0]]) in ("", "unit", "units") or bool(_UNIT.fullmatch(row[used[0]])))
-        )
-
-    def doubtful(place: int) -> bool:
-        names = [top[place][column] for column in used]
-        return (
-            spaced
-            or padded[place]
-            or not wordy(place)
-            or len(set(names)) < len(names)
-            or "" in names[1:]
-            or names[0].startswith("#")
-            or names[0].endswith(":")
-            or set(names) <= _TASSEL_ROLES
-            or numbers[place + 1] > numbers[place] + 1
-        )
-
-    full = [place for place in range(min(len(top), len(rows) - 1)) if fills(place)] or [0]
-    header = full[0]
-    if not spaced and not wordy(header):  # perhaps data, below a header that lacks some names
-        header = next((place for place in reversed(range(header)) if names_most(place)), header)
-    for place in full[1:12]:
-        if wordy(place) and not units(place) and doubtful(header):
-            header = place
-    return header, [tidy(cell) for cell in rows[header]], units(header + 1)

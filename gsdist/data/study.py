@@ -31,6 +31,10 @@ DIMENSIONS = {
     **dict.fromkeys(calls.MARKER_COLUMNS, ("marker",)),
     **{name: (name,) for name in ("sample", "marker", "trait", "label_name")},
 }
+DOSAGE_STORAGE: dict[str, Any] = {
+    "compressors": BloscCodec(cname="zstd", clevel=1, shuffle="bitshuffle"),
+    "config": {"write_empty_chunks": True},  # spares a comparison of every chunk with the fill
+}
 
 
 class Study:
@@ -48,6 +52,10 @@ class Study:
         samples, markers = self.shape
         return f"<Study {self.path}: {samples:,} samples x {markers:,} markers>"
 
+    def __fspath__(self) -> str:
+        """So that a study will do wherever its path does."""
+        return str(self.path)
+
     def _index(self, name: str) -> pd.Index:
         return pd.Index(self._root[name][:].tolist(), name=name, dtype=object)
 
@@ -61,8 +69,7 @@ class Study:
     @cached_property
     def markers(self) -> pd.DataFrame:
         """`chromosome`, `position`, `counted_allele` and `other_allele`, indexed by name."""
-        columns = {name: self._root[name][:].tolist() for name in calls.MARKER_COLUMNS}
-        return calls.marker_table(self._index("marker"), **columns)
+        return calls.markers_of(self._root)
 
     @cached_property
     def phenotypes(self) -> pd.DataFrame:
@@ -206,10 +213,9 @@ def write_dosage(
         chunks=_chunks(shape),
         dtype=dtype,
         fill_value=calls.gap_value(dtype),
-        compressors=BloscCodec(cname="zstd", clevel=1, shuffle="bitshuffle"),
         dimension_names=DIMENSIONS["dosage"],
         attributes=attributes,
-        config={"write_empty_chunks": True},  # spares a comparison of every chunk with the fill
+        **DOSAGE_STORAGE,
     )
     for markers, block in zip(marker_spans(shape), blocks, strict=True):
         dosage[:, markers] = calls.convert(block, dtype)

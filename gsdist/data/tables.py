@@ -1,29 +1,27 @@
 """Tables that fit in memory (phenotypes, maps, trials), with their columns as numbers or text."""
 
 import re
-from difflib import get_close_matches
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from gsdist.data.account import counted, examples, quote
-from gsdist.data.cells import NO_TEXT, is_gap, key, looks_numeric, tidy, unique_names
+from gsdist.data.cells import NO_TEXT, is_gap, looks_numeric, tidy, unique_names
+from gsdist.data.numerals import (
+    CODES,
+    INFINITE,
+    PLAIN,
+    evident_marks,
+    is_code,
+    parse,
+    possible_marks,
+)
 from gsdist.data.options import DEFAULTS, ReadOptions
-from gsdist.data.sheets import NotThisSheetError, Sheet, read_sheet
+from gsdist.data.sheets import NotThisSheetError, Sheet, TableSource, read_sheet
 from gsdist.errors import UserError
+from gsdist.names import key
+from gsdist.wording import counted, examples, quote, suggest
 
-_INFINITE = {sign + word for sign in ("", "+", "-") for word in ("inf", "infinity", "∞")}
-_CODES = (-9, -99, -999, -9999, 999, 9999)
-_PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
-_SPELLINGS = {
-    mark: re.compile(
-        rf"[-+]?(?=\{point}?\d)(\d*|[1-9]\d{{0,2}}([{group}'’ \xa0\u202f]\d{{3}})+)"
-        rf"(\{point}\d*)?([eE][-+]?\d+)?"
-    )
-    for mark, point, group in (("point", ".", ","), ("comma", ",", "."))
-}
 _LABEL_NAME = re.compile(
     r".*(id|name|code|famil(y|ie)|parent\d?|pedigree)|(cross|group|pop|population|sire|dam|mother|"
     r"father|line|variety|cultivar|entry|accession|plot|block|rep|trial|site|location|env|pen|"
@@ -74,11 +72,8 @@ class Table:
 
     def require(self, wanted: str) -> str:
         if (name := self.find(wanted)) is None:
-            close = get_close_matches(wanted, self.names, 1)
-            hint = f"Did you mean {quote(close[0])}?" if close else ""
             raise NotThisSheetError(
-                f"{self.sheet.name} has no column {quote(wanted)}. "
-                + (hint or f"Its columns are {examples(self.names, 30)}.")
+                f"{self.sheet.name} has no column {quote(wanted)}. {suggest(wanted, self.names)}"
             )
         return name
 
@@ -108,13 +103,13 @@ class Table:
         if words[codes].sum() > numeric[codes].sum() or (
             words.sum() > 5 and words[codes].mean() > 0.1
         ):
-            if set(np.array(distinct, object)[numeric]) - set(map(str, _CODES)):
+            if set(np.array(distinct, object)[numeric]) - set(map(str, CODES)):
                 self.notes.append(
                     f"{self.sheet.name}: {quote(name)} mixes numbers with text such as "
                     f"{quote(distinct[words.argmax()])}, and was kept as text."
                 )
             return self.labels(name)
-        if filled.any() and not any(map(_marks, distinct)):  # dates such as 31.01.2024
+        if filled.any() and not any(map(possible_marks, distinct)):  # dates such as 31.01.2024
             return self.labels(name)
         return self.measurements(name)
 
@@ -124,15 +119,15 @@ class Table:
 
     def _without_codes(self, name: str, values: np.ndarray) -> np.ndarray:
         if self._options.missing:
-            given = [float(code) for code in self._options.missing if _PLAIN.fullmatch(code)]
+            given = [float(code) for code in self._options.missing if PLAIN.fullmatch(code)]
             return np.where(np.isin(values, given), np.nan, values)
-        others = values[~np.isnan(values) & ~np.isin(values, _CODES)]
-        for code in _CODES:
+        others = values[~np.isnan(values) & ~np.isin(values, CODES)]
+        for code in CODES:
             if not (found := values == code).any():
                 continue
             where = f"{self.sheet.place(self.lines[found.argmax()])}, column {quote(name)}"
             plink = code == -9 and self.known(("iid",)) is not None
-            verdict = _is_code(code, found.sum(), others, plink)
+            verdict = is_code(code, found.sum(), others, plink)
             if verdict is None:
                 raise UserError(
                     f"{where}: {code} may be a measurement or the code for a missing one. "
@@ -167,28 +162,21 @@ class Table:
             )
 
         filled = [cell for cell in distinct if not self._is_gap(cell)]
-        if infinite := [cell for cell in distinct if cell.lower() in _INFINITE]:
+        if infinite := [cell for cell in distinct if cell.lower() in INFINITE]:
             self.notes.append(
                 str(refuse(infinite[0], "is no measurement, and was read as missing."))
             )
         mark = self._options.decimal or self._decimal_mark(filled)
         parsed = {}
         for cell in filled:
-            spelled = cell.replace("−", "-").removesuffix("%").rstrip()
-            if mark == "point" and _PLAIN.fullmatch(cell):
-                parsed[cell] = float(cell)
-            elif len(marks := _marks(cell)) == 1 or (marks and mark):
-                point = "," if (mark if len(marks) > 1 else marks[0]) == "comma" else "."
-                parsed[cell] = float(re.sub(rf"[^\deE+\-{point}]", "", spelled).replace(",", "."))
-            elif marks and re.search("[.,]", cell):
+            if (value := parse(cell, mark)) is None:
                 raise refuse(
                     cell,
                     "may have a decimal mark or a thousands mark. Say which the file uses "
                     "for decimals with --decimal point or --decimal comma.",
                 )
-            elif marks:
-                parsed[cell] = float(re.sub(r"[^\deE+\-]", "", spelled))
-            if not np.isfinite(parsed.get(cell, np.nan)):
+            parsed[cell] = value
+            if not np.isfinite(value):
                 raise refuse(
                     cell,
                     "is not a number. Mend the cell, or name its text with --missing if it "
@@ -214,14 +202,14 @@ class Table:
         return codes, [tidy(cell) for cell in distinct]
 
     def _is_gap(self, cell: str) -> bool:
-        return cell in self._options.missing or is_gap(cell) or cell.lower() in _INFINITE
+        return cell in self._options.missing or is_gap(cell) or cell.lower() in INFINITE
 
     def _decimal_mark(self, cells: list[str]) -> str | None:
         """The mark by which to read 1,234 and 1.234: the column's own, else the file's."""
         has_comma = "," in "".join(cells)
         if not has_comma and "comma" not in self._marks_in_file:
             return "point"
-        if len(own := _evident_marks(cells)) == 1:
+        if len(own := evident_marks(cells)) == 1:
             return own.pop()
         # Where only the other mark is evident, 1.234 may as well be a pasted-in decimal.
         written = "comma" if has_comma else "point"
@@ -238,42 +226,24 @@ class Table:
     @cached_property
     def _marks_in_file(self) -> set[str]:
         sample = self._cells[:: 1 + self._cells.size // 20_000].ravel()
-        return _evident_marks([cell.strip() for cell in sample])
+        return evident_marks([cell.strip() for cell in sample])
 
 
-def read_table(path: str | Path, options: ReadOptions = DEFAULTS) -> pd.DataFrame:
-    """Read a small table as people save it: numeric columns as floats, the others as text."""
-    table = read_sheet(Path(path), options.sheet, lambda sheet: Table.read(sheet, options))
+def read_table(source: TableSource, options: ReadOptions = DEFAULTS) -> pd.DataFrame:
+    """Read a small table as people save it: numeric columns as floats, the others as text.
+
+    `attrs["source"]` names the file, for messages. A data frame is taken as it is.
+    """
+    if isinstance(source, pd.DataFrame):
+        return source
+    table = read_sheet(source, options.sheet, lambda sheet: Table.read(sheet, options))
     columns = {name: table.values(name) for name in table.names}
     if table.unnamed[:1] == [0] and any(row_names := table.text(0)):
         columns = {"": row_names, **columns}
-    return pd.DataFrame(columns)
+    frame = pd.DataFrame(columns)
+    frame.attrs["source"] = str(source)
+    return frame
 
 
 def _loose(name: str) -> str:
     return "".join(name.split()).casefold()
-
-
-def _marks(cell: str) -> list[str]:
-    """The decimal marks with which `cell` is a number."""
-    cell = cell.replace("−", "-").removesuffix("%").rstrip()
-    return [mark for mark, spelling in _SPELLINGS.items() if spelling.fullmatch(cell)]
-
-
-def _evident_marks(cells: list[str]) -> set[str]:
-    return {marks[0] for cell in cells if len(marks := _marks(cell)) == 1}
-
-
-def _is_code(code: int, times: int, others: np.ndarray, customary: bool) -> bool | None:
-    """Does `code` stand for a gap among the column's `others`? None if that cannot be told."""
-    if not len(others):
-        return code < 0
-    low, high = others.min(), others.max()
-    if code > 0:
-        return bool(code > 3 * high and code > others.mean() + 10 * others.std())
-    if low >= 0 or (code < low and code < others.mean() - 5 * others.std() and code < 2 * low):
-        return True
-    piled_up = times >= 3 and times > 2 * np.unique(others, return_counts=True)[1].max()
-    if not piled_up and not customary:
-        return False
-    return True if np.mean(others % 1 == 0) < 0.2 else None

@@ -8,12 +8,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gsdist.data.account import counted, examples, quote
 from gsdist.data.options import DEFAULTS, ReadOptions
-from gsdist.data.sheets import NotThisSheetError, Sheet, read_sheet
+from gsdist.data.sheets import NotThisSheetError, Sheet, TableSource, read_sheet
 from gsdist.data.tables import Table
 from gsdist.errors import UserError
 from gsdist.progress import progress
+from gsdist.spreadsheet import check_output, write_csv
+from gsdist.wording import counted, examples, quote
 
 MAX_TRIALS = 5000  # the equations are dense in the trials
 MAX_TREATMENTS = 50
@@ -28,51 +29,64 @@ class BreedingValues:
 
 
 def estimate_breeding_values(
-    files: str | Path | Sequence[str | Path],
+    plots: TableSource | Sequence[TableSource],
+    output: str | Path | None = None,
     *,
     traits: str | Sequence[str],
     variety: str,
     trial: str | Sequence[str],
     treatment: str | None = None,
     exact_names: bool = False,
+    force: bool = False,
     options: ReadOptions = DEFAULTS,
 ) -> BreedingValues:
-    """Fit each trait of the plots in `files`: see docs/trials.md.
+    """Fit each trait in the files or data frames of `plots`: see docs/trials.md.
 
     A trial is one combination of the `trial` columns. Names that differ only in case or spacing
-    are one name, unless `exact_names`.
+    are one name, unless `exact_names`. The values are written to `output`, and their errors beside.
     """
-    paths = [Path(file) for file in ([files] if isinstance(files, str | Path) else files)]
+    sources = [plots] if isinstance(plots, str | Path | pd.DataFrame) else list(plots)
+    paths = [Path(source).resolve() for source in sources if not isinstance(source, pd.DataFrame)]
+    if output is not None:
+        errors_file = Path(output).with_suffix(".se.csv")
+        for path in (output, errors_file):  # only an earlier output has errors beside it
+            check_output(path, "variety," if errors_file.exists() else None, paths, force)
     traits = [traits] if isinstance(traits, str) else list(dict.fromkeys(traits))
     trial = [trial] if isinstance(trial, str) else list(dict.fromkeys(trial))
     factors = [variety, *trial, *([treatment] if treatment else [])]
     if len({*factors, *traits}) < len(factors) + len(traits):
         raise UserError("A column can be only one of trait, variety, trial and treatment.")
-    if len({path.resolve() for path in paths}) < len(paths):
+    if len(set(paths)) < len(paths):
         raise UserError("A trial file is given twice, so its plots would count double.")
     account: list[str] = []
-    plots = _read_plots(paths, traits, factors, options, account)
+    rows = _read_plots(sources, traits, factors, options, account)
     for factor in () if exact_names else factors:
-        plots[factor] = _one_spelling(plots[factor], account)
+        rows[factor] = _one_spelling(rows[factor], account)
     design = pd.DataFrame(
         {
-            "variety": plots[variety],
-            "trial": plots.groupby(trial).ngroup(),
-            "treatment": plots[treatment] if treatment else "",
+            "variety": rows[variety],
+            "trial": rows.groupby(trial).ngroup(),
+            "treatment": rows[treatment] if treatment else "",
         }
     )
     fits = []
     with progress("Fitting trials", len(traits)) as bar:
         for trait in traits:
-            fits.append(_fit(trait, design.assign(y=plots[trait]).dropna(), account))
+            fits.append(_fit(trait, design.assign(y=rows[trait]).dropna(), account))
             bar.advance()
     values, errors, components = (pd.concat(part, axis=1) for part in zip(*fits, strict=True))
     values, errors = (frame.sort_index().rename_axis("variety") for frame in (values, errors))
+    if output is not None:
+        write_csv(values.reset_index(), output)
+        account.append(f"Wrote the EBVs of {counted(len(values), 'variety')} to {output}.")
+        if Path(output).is_file():  # not a pipe
+            write_csv(errors.reset_index(), errors_file)
+            account.append(f"Their standard errors are in {errors_file}.")
     return BreedingValues(values, errors, components.T.rename_axis("trait"), account)
 
 
 def _read_plots(
-    paths: list[Path],
+    sources: list[TableSource],
     traits: list[str],
     factors: list[str],
     options: ReadOptions,
@@ -105,8 +119,8 @@ def _read_plots(
         return rows[~unnamed.any(axis=1)], table
 
     frames = []
-    for path in paths:
-        rows, table = read_sheet(path, options.sheet, read)
+    for source in sources:
+        rows, table = read_sheet(source, options.sheet, read)
         frames.append(rows)
         account += table.notes
     plots = pd.concat(frames, ignore_index=True)

@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 import zarr
 
-from gsdist.experiment.variables import VARIABLES, empty_value
+from gsdist.variables import VARIABLES, empty_value
 
 _CHUNK_CELLS = 500_000
 _CHUNKS_OF_MODELS = 200

@@ -28,8 +28,8 @@ from gsdist.experiment.schedule import Schedule, members_of
 from gsdist.experiment.store import Store, read_attributes, require_group
 from gsdist.experiment.summaries import gather_details, gather_loci
 from gsdist.experiment.training import clean_study, unpack_genotypes
-from gsdist.experiment.variables import FORMAT_VERSION
 from gsdist.models import Model
+from gsdist.variables import FORMAT_VERSION
 
 log = logging.getLogger("gsdist")
 

@@ -9,7 +9,8 @@ from gsdist.errors import UserError
 from gsdist.experiment.consensus import INNER_FOLDS
 from gsdist.experiment.fits import Recipe
 from gsdist.experiment.plan import Plan
-from gsdist.experiment.variables import CONSENSUS, PARTS
+from gsdist.variables import CONSENSUS, PARTS
+from gsdist.wording import counted
 
 _IDLE_WORKER_BYTES = 300e6  # Python, its libraries and compiled code
 
@@ -18,8 +19,9 @@ def gigabytes(count: float) -> str:
     return f"{count / 1e9:,.1f} GB"
 
 
-def _rough(number: float) -> str:
-    return np.format_float_positional(number, 2, fractional=False, trim="-")
+def _rough(number: float, least: float) -> str:
+    digits = np.format_float_positional(max(number, least), 2, fractional=False, trim="-")
+    return f"under {digits}" if number < least else digits
 
 
 class Costs:
@@ -115,10 +117,10 @@ class Estimate:
         minutes = 60 * self.core_hours / self.capacity.slots
         lines = [
             *([self.job_script] if self.job_script else []),
-            f"{sum(self.fits.values()):,} fits{done}:",
-            *(f"{count:>12,} {PARTS[group]} fits" for group, count in self.fits.items()),
-            f"Estimated time: {_rough(self.core_hours)} core-hours, or {_rough(minutes)} minutes "
-            f"on {self.capacity.slots} {'cores' if self.capacity.slots > 1 else 'core'}",
+            f"{counted(sum(self.fits.values()), 'fit')}{done}:",
+            *(f"{count:>12,} {PARTS[group]}" for group, count in self.fits.items()),
+            f"Estimated time: {_rough(self.core_hours, 0.01)} core-hours, or {_rough(minutes, 2)} "
+            f"minutes on {counted(self.capacity.slots, 'core')} once the workers have started",
             f"Estimated memory per worker: {gigabytes(self.memory_per_worker)} "
             f"of {gigabytes(self.capacity.memory_per_worker)}",
         ]

@@ -6,12 +6,19 @@ from pathlib import Path
 import pandas as pd
 import xarray as xr
 
-from gsdist.analysis import INFLUENTIAL, known_qtl, marker_map, match_qtl
-from gsdist.data import read_table
+from gsdist.analysis import INFLUENTIAL, known_qtl, marker_map, match_qtl, naming_source
+from gsdist.data import TableSource, read_table
 from gsdist.errors import UserError
-from gsdist.experiment.store import check_results, open_group, open_results, require_group
-from gsdist.experiment.variables import SCORES
-from gsdist.spreadsheet import write_csv
+from gsdist.experiment.store import (
+    Results,
+    check_results,
+    location,
+    open_group,
+    open_results,
+    require_group,
+)
+from gsdist.spreadsheet import TRAIT_TABLE, check_output, write_csv
+from gsdist.variables import SCORES
 
 log = logging.getLogger("gsdist")
 
@@ -33,7 +40,7 @@ def _rows(cube: xr.Dataset, finished: xr.DataArray, dims: list[str]) -> pd.DataF
     return table[table.pop("finished")].reset_index(drop=True)
 
 
-def _scores(path: str | Path) -> pd.DataFrame:
+def _scores(path: Path) -> pd.DataFrame:
     cv = require_group(path, "cv", "cv")
     scores = cv[list(SCORES)].assign(
         in_sample_pearson=require_group(path, "final", "models")["in_sample_pearson"],
@@ -42,7 +49,7 @@ def _scores(path: str | Path) -> pd.DataFrame:
     return _rows(scores, cv["done"].all("split"), ["trait", "model", "repeat"])
 
 
-def _predictions(path: str | Path) -> pd.DataFrame:
+def _predictions(path: Path) -> pd.DataFrame:
     final = require_group(path, "final", "models")
     values = final[["observed", "predicted", "std", "reliability"]]
     if (cv := open_group(path, "cv")) is not None:
@@ -50,7 +57,7 @@ def _predictions(path: str | Path) -> pd.DataFrame:
     return _rows(values, final["done"], ["trait", "model", "sample"])
 
 
-def _markers(path: str | Path) -> pd.DataFrame:
+def _markers(path: Path) -> pd.DataFrame:
     markers = require_group(path, "markers", "markers")
     votes = markers[["frequency", "effect"]]
     table = _rows(votes, markers["done"].all("bootstrap"), ["trait", "marker"])
@@ -59,21 +66,16 @@ def _markers(path: str | Path) -> pd.DataFrame:
     return table[[*first, *table.columns.difference(first)]]
 
 
-def _loci(path: str | Path) -> pd.DataFrame:
+def _loci(path: Path) -> pd.DataFrame:
     table = require_group(path, "loci", "markers").to_dataframe().reset_index(drop=True)
     return table[[*_LOCUS_COLUMNS, *table.columns.difference(_LOCUS_COLUMNS)]]
 
 
-def _against_known(
-    path: str | Path, loci: pd.DataFrame, qtl: str | Path | pd.DataFrame
-) -> pd.DataFrame:
+def _against_known(path: Path, loci: pd.DataFrame, qtl: pd.DataFrame) -> pd.DataFrame:
     markers = require_group(path, "markers", "markers")
     ranked = markers.indexes["trait"][markers["done"].all("bootstrap").values]
-    table = qtl if isinstance(qtl, pd.DataFrame) else read_table(qtl)
-    try:
-        known = known_qtl(table, markers.indexes["trait"], marker_map(open_results(path)))
-    except UserError as error:
-        raise UserError(f"{'The QTL table' if table is qtl else qtl}: {error}") from None
+    with naming_source(qtl, "known QTL"):
+        known = known_qtl(qtl, markers.indexes["trait"], marker_map(open_results(path)))
     return match_qtl(loci, known[known["trait"].isin(ranked)])
 
 
@@ -81,11 +83,12 @@ TABLES = {"scores": _scores, "predictions": _predictions, "markers": _markers, "
 
 
 def export(
-    results: str | Path,
+    results: Results,
     table: str,
     output: str | Path | None = None,
     *,
-    qtl: str | Path | pd.DataFrame | None = None,
+    qtl: TableSource | None = None,
+    force: bool = False,
 ) -> pd.DataFrame:
     """The scores, predictions, markers or loci of a result store; written as CSV to `output`.
 
@@ -95,14 +98,15 @@ def export(
         raise UserError(f"There is no table {table!r}. Choose from {', '.join(TABLES)}.")
     if qtl is not None and table != "loci":
         raise UserError("Known QTL are compared with loci. Export loci, or leave out --qtl.")
-    if output and isinstance(qtl, str | Path) and Path(output).resolve() == Path(qtl).resolve():
-        raise UserError(f"Writing {output} would replace the known QTL. Choose another name.")
-    complete = check_results(results)["complete"]
-    frame = TABLES[table](results)
+    if output is not None:
+        check_output(output, TRAIT_TABLE, [qtl], force)
+    path = location(results)
+    complete = check_results(path)["complete"]
+    frame = TABLES[table](path)
     if qtl is not None:
-        frame = _against_known(results, frame, qtl)
+        frame = _against_known(path, frame, read_table(qtl))
     if not complete:
-        log.warning("%s is unfinished: the table has only its finished parts.", results)
+        log.warning("%s is unfinished: the table has only its finished parts.", path)
     if output is not None:
         write_csv(frame, output)
     return frame

@@ -9,7 +9,8 @@ import pandas as pd
 from gsdist.errors import UserError
 from gsdist.experiment.seeds import seed_for
 from gsdist.experiment.spec import CV
-from gsdist.experiment.variables import TRAIN_ONLY, UNUSED
+from gsdist.names import natural
+from gsdist.variables import TRAIN_ONLY, UNUSED
 
 DEFAULT_FOLDS = 10
 
@@ -63,9 +64,6 @@ def _levels(labels: pd.Series) -> tuple[np.ndarray, list[str]]:
     if pd.api.types.is_numeric_dtype(labels):
         codes, numbers = pd.factorize(labels, sort=True)
         return codes, [f"{number:.15g}" for number in numbers]
-
-    def natural(name: str) -> list[str | int]:
-        return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", name))]
 
     names = sorted(sorted(labels.dropna().unique()), key=natural)
     return pd.Index(names).get_indexer(labels), names

@@ -11,8 +11,8 @@ import numpy as np
 
 from gsdist.atomic import replacing
 from gsdist.experiment.batch import RunCannotGoOn
-from gsdist.experiment.variables import UNUSED
 from gsdist.models import Panel, Rows
+from gsdist.variables import UNUSED
 
 GENOTYPES = "dosage.npy"
 FEWEST_TO_TRAIN = 3

@@ -11,8 +11,8 @@ from gsdist.experiment.plan import Plan
 from gsdist.experiment.reuse import carry_over, same_layout, stored_settings
 from gsdist.experiment.store import Store
 from gsdist.experiment.summaries import text
-from gsdist.experiment.variables import VARIABLES
 from gsdist.models.basis_rvm import step_limit
+from gsdist.variables import VARIABLES
 
 SUMMARIES = {"final": "details", "markers": "loci"}
 

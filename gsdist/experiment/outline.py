@@ -33,7 +33,7 @@ def _loci(group: xr.DataTree) -> str:
     loci = loci[loci["influential"]]
     title = f"Loci chosen by half of the ensemble or more: {len(loci):,}"
     if loci.empty:
-        return title
+        return f"{title}. `gsdist export RESULTS.zarr loci` lists the weaker ones."
     top = loci.sort_values("rank", kind="stable").head(_MOST_LOCI).sort_index()
     top = top[["trait", "rank", "marker", "chromosome", "position", "frequency", "effect"]]
     formats = {
@@ -53,10 +53,11 @@ def outline_ranking(ranking: pd.DataFrame) -> str:
             parts.append("The other traits are in the file. --trait shows one here.")
             break
         table = table[["rank", *table.columns.drop(["trait", "rank"])]]
+        best = "lowest" if trait in ranking.attrs["lowest"] else "highest"
         ends = {f"Top {_ENDS}": table.head(_ENDS), f"Bottom {_ENDS}": table.tail(_ENDS)}
         for title, rows in (ends if len(table) > _ENDS else {"All candidates": table}).items():
             lines = printable(rows, index=False, float_format="{:.5g}".format)
-            parts.append(f"{title} for {trait!r}\n{lines}")
+            parts.append(f"{title} for {trait!r}, where {best} is best\n{lines}")
     return "\n\n".join(parts)
 
 

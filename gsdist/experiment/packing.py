@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-Details = dict[str, tuple[tuple[str, ...], np.ndarray]]
+from gsdist.variables import Details
 
 
 def pack(state: Mapping[str, np.ndarray] | None, details: Details) -> str:

@@ -14,8 +14,9 @@ from gsdist.experiment.covariates import design_matrix
 from gsdist.experiment.fits import Recipe
 from gsdist.experiment.folds import assign_folds
 from gsdist.experiment.inputs import FEWEST_TO_TRAIN
-from gsdist.experiment.spec import Experiment, suggest
-from gsdist.experiment.variables import CONSENSUS
+from gsdist.experiment.spec import Experiment
+from gsdist.variables import CONSENSUS
+from gsdist.wording import suggest
 
 log = logging.getLogger("gsdist")
 

@@ -9,54 +9,59 @@ import pandas as pd
 import xarray as xr
 
 from gsdist.analysis import consensus
-from gsdist.data import ReadOptions, read_candidates
+from gsdist.data import ReadOptions, TableSource, read_candidates
+from gsdist.data.calls import markers_of
 from gsdist.errors import UserError
 from gsdist.experiment.consensus import on_scale
 from gsdist.experiment.fits import Recipe
 from gsdist.experiment.inputs import Genotypes
 from gsdist.experiment.packing import unpack_details, unpack_state
 from gsdist.experiment.seeds import seed_for
-from gsdist.experiment.spec import suggest
-from gsdist.experiment.store import check_results, require_group
-from gsdist.experiment.training import marker_table
-from gsdist.experiment.variables import CONSENSUS
+from gsdist.experiment.store import Results, check_results, location, require_group
 from gsdist.models import Panel
+from gsdist.names import Lowest, chosen_traits
 from gsdist.progress import progress
-from gsdist.spreadsheet import write_csv
+from gsdist.spreadsheet import TRAIT_TABLE, check_output, write_csv
+from gsdist.variables import CONSENSUS
+from gsdist.wording import listed, suggest
 
 
 def predict(
-    results: str | Path,
-    candidates: str | Path,
+    results: Results,
+    candidates: TableSource,
     output: str | Path | None = None,
     *,
-    trait: str | Sequence[str] | None = None,
-    lowest: bool = False,
+    traits: str | Sequence[str] | None = None,
+    lowest: Lowest = False,
+    model: str | None = None,
     std: bool = False,
+    force: bool = False,
     options: ReadOptions | None = None,
 ) -> pd.DataFrame:
-    """Rank the genotypes in the file or study `candidates`, best first; written to `output`.
+    """Rank the genotypes in the file, frame or study `candidates`, best first; write to `output`.
 
     The table has `trait`, `sample`, `rank` and a column per model. `rank` aggregates the models'
-    rankings. With `lowest`, less is better. `std` adds standard deviations and reliabilities.
-    `attrs["notes"]` tells how the markers were matched.
+    rankings, unless one `model` is named. Less is better in the traits that `lowest` names, or in
+    all if it is True. `std` adds standard deviations and reliabilities. `attrs["notes"]` tells how
+    the markers were matched and the ranks made, and `attrs["lowest"]` lists the reversed traits.
     """
-    if output is not None and Path(output).resolve() == Path(candidates).resolve():
-        raise UserError(f"Writing {output} would replace the candidates. Choose another name.")
-    experiment = check_results(results)["experiment"]
-    final = _final_fits(results, trait)
-    # The group's own record: a run that was stopped early may not have reached it with an edit.
-    recipes = dict(final.attrs["settings"]["model"])
-    vote = recipes.pop(CONSENSUS) if "of" in recipes.get(CONSENSUS, ()) else None
-    training = require_group(results, "training")
+    if output is not None:
+        check_output(output, TRAIT_TABLE, [candidates], force)
+    path = location(results)
+    experiment = check_results(path)["experiment"]
+    final = require_group(path, "final", "models")[["fitted", "observed", "done"]]
+    known = final["trait"].values.tolist()
+    traits, lowest = chosen_traits(traits, known) or known, chosen_traits(lowest, known)
+    recipes, vote = _voters(final, model)
+    final = _finished(path, final.sel(trait=traits, model=[*recipes, *[CONSENSUS] * bool(vote)]))
+    training = require_group(path, "training")
     dosage = training["dosage"].values
     genotypes = Genotypes(dosage, training["in_panel"].values)
-    traits = final["trait"].values.tolist()
     with read_candidates(
         candidates,
-        markers=marker_table(training),
+        markers=markers_of(training),
         training=dosage,
-        account=require_group(results, "qc"),
+        account=require_group(path, "qc"),
         options=options or ReadOptions(),
     ) as reader:
         with progress("Loading models", len(traits)) as bar:
@@ -78,6 +83,9 @@ def predict(
         notes = list(reader.notes)
     if experiment["covariates"]:
         notes.append("Values are the genetic part, at the training mean of the covariates.")
+    if len(recipes) > 1:
+        order = "the consensus" if vote else "the mean rank"
+        notes.append(f"Ranked by {order} of {listed(recipes)}. --model ranks by one of them.")
 
     tables = []
     for name in traits:
@@ -85,29 +93,34 @@ def predict(
         table = pd.DataFrame({key: np.concatenate([b[key] for b in blocks]) for key in blocks[0]})
         table.insert(0, "sample", samples)
         table.insert(0, "trait", name)
-        tables.append(_ranked(table, list(recipes), vote, final["fitted"].sel(trait=name), lowest))
+        fitted = final["fitted"].sel(trait=name)
+        tables.append(_ranked(table, list(recipes), vote, fitted, name in lowest))
     ranking = pd.concat(tables, ignore_index=True)
     if output is not None:
         write_csv(ranking, output)
-    ranking.attrs["notes"] = notes
+    ranking.attrs.update(notes=notes, lowest=lowest)
     return ranking
 
 
-def _final_fits(results: str | Path, trait: str | Sequence[str] | None) -> xr.Dataset:
-    final = require_group(results, "final", "models")[["fitted", "observed", "done"]]
-    known = final["trait"].values.tolist()
-    wanted = list(dict.fromkeys([trait] if isinstance(trait, str) else trait or known))
-    for name in wanted:
-        if name not in known:
-            raise UserError(f"{results} has no trait {name!r}. {suggest(name, known)}")
-    final = final.sel(trait=wanted).load()
+def _voters(final: xr.Dataset, model: str | None) -> tuple[dict[str, Any], dict[str, Any] | None]:
+    """The settings of the models to rank by, and of their consensus if they have one."""
+    # The group's own record: a run that was stopped early may not have reached it with an edit.
+    recipes = dict(final.attrs["settings"]["model"])
+    if model is not None and model not in recipes:
+        raise UserError(f"The results have no model {model!r}. {suggest(model, recipes)}")
+    vote = recipes.pop(CONSENSUS) if "of" in recipes.get(CONSENSUS, ()) else None
+    return ({model: recipes[model]}, None) if model and model in recipes else (recipes, vote)
+
+
+def _finished(path: Path, final: xr.Dataset) -> xr.Dataset:
     if len(lacking := np.argwhere(~final["done"].values)):
-        t, m = lacking[0]
+        fit = final.isel(trait=lacking[0, 0], model=lacking[0, 1])
         raise UserError(
-            f"{results} has no final fit of model {final['model'].values[m]!r} for trait "
-            f"{wanted[t]!r}. Let `gsdist run` finish, or name a finished trait with --trait."
+            f"{path} has no final fit of model {fit['model'].item()!r} for trait "
+            f"{fit['trait'].item()!r}. Let `gsdist run` finish, or name what is finished with "
+            "--trait or --model."
         )
-    return final
+    return final.load()
 
 
 def _models(

@@ -10,7 +10,7 @@ import zarr
 from gsdist.experiment.cube import Cube
 from gsdist.experiment.plan import Plan
 from gsdist.experiment.store import read_attributes
-from gsdist.experiment.variables import CONSENSUS, PARTS, VARIABLES
+from gsdist.variables import CONSENSUS, PARTS, VARIABLES
 
 Settings = Mapping[str, Any]  # one entry of Plan.groups()
 Kept = dict[str, tuple[list[int], list[int]]]  # per dimension, the old and new positions

@@ -10,19 +10,21 @@ import xarray as xr
 from threadpoolctl import threadpool_limits
 
 from gsdist import cluster as clusters
+from gsdist.analysis import loaded
+from gsdist.data import is_study
 from gsdist.errors import UserError
 from gsdist.experiment import fits
 from gsdist.experiment.batch import RunCannotGoOn, is_full_disk
 from gsdist.experiment.dispatch import Dispatcher
 from gsdist.experiment.driver import Driver
 from gsdist.experiment.estimate import Costs, Estimate
+from gsdist.experiment.loading import ExperimentLike, load_experiment
 from gsdist.experiment.plan import Plan
 from gsdist.experiment.reuse import survey
 from gsdist.experiment.signals import StopSignals
-from gsdist.experiment.spec import ExperimentLike, load_experiment
 from gsdist.experiment.status import status
-from gsdist.experiment.store import Store, check_results, is_vacant, open_results
-from gsdist.experiment.variables import VARIABLES
+from gsdist.experiment.store import Store, check_results, is_result_store, is_vacant, open_results
+from gsdist.variables import VARIABLES
 
 Location = str | Path
 _MOST_BYTES_LOADED = 50e6
@@ -96,16 +98,7 @@ def run(
         headline = f"{state.count('failed'):,} of {state.count('total'):,} fits failed."
         advice = f"The others are saved in {output}. The next run retries only the failed ones."
         raise FitsFailed("\n".join([headline, *state.describe_failures(), advice]))
-    return _loaded(open_results(output))
-
-
-def _loaded(results: xr.DataTree) -> xr.DataTree:
-    """With all but the largest arrays in memory, where a later run cannot move them."""
-    for group in results.children.values():
-        for name, variable in group.variables.items():
-            if variable.nbytes < _MOST_BYTES_LOADED and name != "fitted":
-                variable.load()
-    return results
+    return loaded(open_results(output), _MOST_BYTES_LOADED, but=["fitted"])
 
 
 def dry_run(
@@ -138,6 +131,9 @@ def _finished_fits(path: Path, plan: Plan, force: bool) -> dict[str, int]:
     """The fits at `path` that the plan can use, by group. Refuses to lose any others."""
     if is_vacant(path):
         return {}
+    if not is_result_store(path):
+        what = "a study" if is_study(path) else "not a gsdist result store"
+        raise UserError(f"{path} exists and is {what}, so it stays. Choose another output.")
     check_results(path)
     done, lost, reasons = survey(path, plan)
     if lost and not force:

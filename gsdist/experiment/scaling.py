@@ -18,11 +18,12 @@ from gsdist import cluster as clusters
 from gsdist.data import Study, create_study, open_study
 from gsdist.errors import UserError
 from gsdist.experiment import fits
+from gsdist.experiment.loading import ExperimentLike, load_experiment
 from gsdist.experiment.plan import Plan
 from gsdist.experiment.runner import Location, dry_run, run
-from gsdist.experiment.spec import Experiment, ExperimentLike, load_experiment
+from gsdist.experiment.spec import Experiment
 from gsdist.experiment.store import is_vacant, read_attributes
-from gsdist.experiment.variables import FORMAT_VERSION, VARIABLES
+from gsdist.variables import FORMAT_VERSION, VARIABLES
 
 log = logging.getLogger("gsdist")
 

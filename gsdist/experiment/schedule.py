@@ -15,7 +15,7 @@ from gsdist.experiment.dispatch import Series
 from gsdist.experiment.estimate import Costs
 from gsdist.experiment.plan import Plan
 from gsdist.experiment.seeds import seed_for
-from gsdist.experiment.variables import CONSENSUS
+from gsdist.variables import CONSENSUS
 
 Members = list[tuple[np.ndarray, np.ndarray]]
 

@@ -1,9 +1,7 @@
-"""The experiment file: its tables, their defaults, and messages for what is wrong with it."""
+"""The tables of an experiment, with their defaults and limits."""
 
-import difflib
-import re
-import tomllib
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -12,22 +10,11 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
-    ValidationError,
     model_validator,
 )
 
-from gsdist.data import read_text
-from gsdist.errors import UserError
-from gsdist.experiment.variables import CONSENSUS
-
-
-def suggest(word: str, known: Iterable[str]) -> str:
-    """The end of a message about an unknown name: the nearest known one, or some of them."""
-    by_lower = {name.lower(): name for name in known}
-    if close := difflib.get_close_matches(word.lower(), by_lower, n=1):
-        return f"Did you mean {by_lower[close[0]]!r}?"
-    names = [repr(name) for name in by_lower.values()]
-    return f"Choose from {', '.join(names[:12])}{', ...' if len(names) > 12 else '.'}"
+from gsdist.variables import CONSENSUS
+from gsdist.wording import suggest
 
 
 def _as_names(value: Any) -> Any:
@@ -35,6 +22,10 @@ def _as_names(value: Any) -> Any:
     items = value if isinstance(value, list | tuple) else [value]
     names = [str(item) if type(item) is int else item for item in items]
     return [name for i, name in enumerate(names) if name not in names[:i]]
+
+
+def _as_path(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 Names = Annotated[list[str], BeforeValidator(_as_names)]
@@ -125,7 +116,7 @@ class Consensus(Table):
 class Experiment(Table):
     """The settings of an experiment. In code, tables are dictionaries with the file's keys."""
 
-    study: Path | None = None
+    study: Annotated[Path | None, BeforeValidator(_as_path)] = None
     traits: Names | None = Field(default=None, min_length=1)
     covariates: Names = []
     factors: Names = []
@@ -168,57 +159,3 @@ class Experiment(Table):
         if strays := [name for name in self.factors if name not in self.covariates]:
             raise ValueError(f"the factor {strays[0]!r} must be among the covariates too.")
         return self
-
-
-ExperimentLike = Experiment | Mapping[str, Any] | str | Path
-
-
-def _explain(problem: Mapping[str, Any]) -> str:
-    place = ".".join(str(part) for part in problem["loc"])
-    if problem["type"] == "value_error":
-        return f"{f'[{place}]: ' if place else ''}{problem['ctx']['error']}"
-    if problem["type"] == "model_type":
-        return f"{place} must be a table: write [{place}] on a line of its own."
-    return f"{place} = {problem['input']!r}: {problem['msg'].lower()}."
-
-
-def _read_toml(path: Path) -> dict[str, Any]:
-    text = read_text(path).replace("\N{NO-BREAK SPACE}", " ")
-    try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        number = re.search(r"at line (\d+)", str(error))
-        line = text.split("\n")[int(number[1]) - 1 if number else -1].strip()
-        raise UserError(
-            f"{path}: {error}: {line!r}. In TOML, text stands in straight quotes, a path with "
-            "backslashes in single ones, and numbers have a decimal point."
-        ) from None
-
-
-def load_experiment(source: ExperimentLike, study: str | Path | None = None) -> Experiment:
-    """Read and check an experiment: a TOML file, or a dictionary with the same keys.
-
-    `study` replaces the experiment's own. In a file, that one is relative to the file.
-    """
-    if isinstance(source, str | Path):
-        settings, folder = _read_toml(Path(source)), Path(source).parent
-    else:
-        settings = source.model_dump() if isinstance(source, Experiment) else dict(source)
-        folder = Path()
-    try:
-        experiment = Experiment.model_validate(settings)
-    except ValidationError as error:
-        problems = " ".join(_explain(problem) for problem in error.errors())
-        raise UserError(f"{describe_source(source)}: {problems}") from None
-    if study is None:
-        if experiment.study is None:
-            raise UserError(
-                f'{describe_source(source)} names no study. Add study = "STUDY.zarr" at the top, '
-                "or pass --study."
-            )
-        study = folder / experiment.study.expanduser()
-    return experiment.model_copy(update={"study": Path(study).absolute()})
-
-
-def describe_source(source: ExperimentLike) -> str:
-    return str(source) if isinstance(source, str | Path) else "The experiment"

@@ -1,14 +1,13 @@
 """How far a run has come, read from its store without disturbing it."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from gsdist.experiment.store import check_results, is_running, open_group
-from gsdist.experiment.variables import PARTS, VARIABLES
+from gsdist.experiment.store import Results, check_results, is_running, location, open_group
+from gsdist.variables import PARTS, VARIABLES
 
 _FAILURES_SHOWN = 10
 _FAILURES_LISTED = 1000
@@ -64,10 +63,11 @@ def _failures(group: str, cube: xr.Dataset, errors: np.ndarray) -> list[dict[str
     ]
 
 
-def status(path: str | Path) -> Status:
+def status(results: Results) -> Status:
     """Count a result store's finished and failed fits. It works during a run."""
+    path = location(results)
     running = is_running(path)
-    if running and not Path(path).exists():
+    if running and not path.exists():
         return Status(str(path), "running", {}, [])
     complete = check_results(path)["complete"]
     parts, failures = {}, []

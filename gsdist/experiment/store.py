@@ -14,7 +14,10 @@ import xarray as xr
 import zarr
 
 from gsdist.errors import UserError
-from gsdist.experiment.variables import FORMAT_VERSION
+from gsdist.variables import FORMAT_VERSION
+
+Results = str | Path | xr.DataTree
+"""A result store, or what `run` or `open_results` made of it."""
 
 
 def read_attributes(node: Path) -> dict[str, Any]:
@@ -25,12 +28,25 @@ def read_attributes(node: Path) -> dict[str, Any]:
         return {}
 
 
+def is_result_store(path: Path) -> bool:
+    return "study_fingerprint" in read_attributes(path)
+
+
+def location(results: Results) -> Path:
+    """The store that results were opened from."""
+    if not isinstance(results, xr.DataTree):
+        return Path(results)
+    if "store" not in results.encoding:
+        raise UserError("These results do not say where their store is. Give its path instead.")
+    return results.encoding["store"]
+
+
 def check_results(path: str | Path) -> dict[str, Any]:
     """The root attributes, if `path` is a result store that this version can read."""
-    attributes = read_attributes(Path(path))
-    if "study_fingerprint" not in attributes:
+    if not is_result_store(Path(path)):
         found = "is not a gsdist result store" if Path(path).exists() else "does not exist"
         raise UserError(f"{path} {found}. `gsdist run EXPERIMENT.toml -o RESULTS.zarr` makes one.")
+    attributes = read_attributes(Path(path))
     if attributes["format_version"] > FORMAT_VERSION:
         raise UserError(
             f"{path} has format version {attributes['format_version']}, and this gsdist reads up "
@@ -46,7 +62,9 @@ def is_vacant(path: Path) -> bool:
 def open_results(path: str | Path) -> xr.DataTree:
     """Open a result store, finished or not. Arrays are read when they are used."""
     check_results(path)
-    return xr.open_datatree(path, engine="zarr", consolidated=False)
+    results = xr.open_datatree(path, engine="zarr", consolidated=False)
+    results.encoding["store"] = Path(path).absolute()
+    return results
 
 
 def open_group(path: str | Path, name: str) -> xr.Dataset | None:

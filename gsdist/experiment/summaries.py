@@ -9,7 +9,7 @@ import xarray as xr
 
 from gsdist.experiment.cube import Cube
 from gsdist.experiment.packing import unpack_details
-from gsdist.experiment.variables import empty_value
+from gsdist.variables import empty_value
 
 _STORED_AS = {"U": "T", "u": "int64", "i": "int64"}
 

@@ -4,15 +4,16 @@ import logging
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 import zarr
-from zarr.codecs import BloscCodec
 
+from gsdist.atomic import replacing
 from gsdist.data import clean
+from gsdist.data.study import DOSAGE_STORAGE
 from gsdist.experiment.plan import Plan
 from gsdist.experiment.store import Store
 from gsdist.experiment.summaries import storable, text
+from gsdist.spans import spans
 
 log = logging.getLogger("gsdist")
 
@@ -55,12 +56,11 @@ def clean_study(store: Store, plan: Plan, genotypes: Path) -> None:
             shape=dosage.shape,
             chunks=(rows, dosage.shape[1]),
             dtype=dosage.dtype,
-            compressors=BloscCodec(cname="zstd", clevel=1, shuffle="bitshuffle"),
             dimension_names=("sample", "marker"),
-            config={"write_empty_chunks": True},  # spares comparing each chunk with the fill value
+            **DOSAGE_STORAGE,
         )
-        for start in range(0, len(dosage), rows):
-            array[start : start + rows] = dosage[start : start + rows]
+        for block in spans(len(dosage), rows):
+            array[block] = dosage[block]
     partial.rename(genotypes)
 
 
@@ -68,15 +68,7 @@ def unpack_genotypes(results: Path, genotypes: Path) -> None:
     """Copy a result store's dosages to the .npy `genotypes`, a chunk at a time."""
     array = zarr.open_array(results / "training" / "dosage", mode="r")
     header = {"descr": np.dtype(array.dtype).str, "fortran_order": False, "shape": array.shape}
-    partial = genotypes.with_suffix(".partial")
-    with partial.open("wb") as file:
+    with replacing(genotypes) as partial, partial.open("wb") as file:
         np.lib.format.write_array_header_1_0(file, header)
         for block in range(array.nchunks):
             file.write(np.ascontiguousarray(array.blocks[block]).data)
-    partial.rename(genotypes)
-
-
-def marker_table(training: xr.Dataset) -> pd.DataFrame:
-    columns = ["chromosome", "position", "counted_allele", "other_allele"]
-    names = pd.Index(training["marker"].values.tolist(), name="marker", dtype=object)
-    return pd.DataFrame({name: training[name].values.tolist() for name in columns}, names)

@@ -16,8 +16,10 @@ from gsdist.models.panel import Panel, Rows
 from gsdist.models.pls import PLS
 from gsdist.models.registry import MODELS, build_model
 from gsdist.models.rkhs import RKHS
-from gsdist.models.scikit import SVR, GradientBoosting, RandomForest, Scikit
+from gsdist.models.scikit import Scikit
 from gsdist.models.stepwise import Stepwise
+from gsdist.models.svr import SVR
+from gsdist.models.trees import GradientBoosting, RandomForest
 
 __all__ = [
     "GBLUP",

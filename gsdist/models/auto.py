@@ -14,7 +14,7 @@ from gsdist.models.background import (
 )
 from gsdist.models.bag import Bag, grow_bags, term_details
 from gsdist.models.bagged_rvm import BaggedRVM
-from gsdist.models.base import Details, Model, State
+from gsdist.models.base import Model, State
 from gsdist.models.bayes_b import BayesB
 from gsdist.models.fixed import orthonormal, project_out
 from gsdist.models.gblup import GBLUP
@@ -24,6 +24,7 @@ from gsdist.models.settings import Whole
 from gsdist.models.stacking import apply_link, fit_link, stack_weights
 from gsdist.models.terms import distinct, term_sum
 from gsdist.spans import blocks
+from gsdist.variables import Details
 
 _MOST_SAMPLES_FOR_KERNELS = 12_000
 _TRUST = {"additive": 2, "interacting": 0.7, "gblup": 1, "gaussian": 3, "narrow_gaussian": 0.5}

@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from gsdist.models.base import Details
 from gsdist.models.interactions import add_interactions
 from gsdist.models.members import draw, fit_member
 from gsdist.models.panel import Rows
 from gsdist.models.solver import Solution
 from gsdist.models.terms import distinct, orders, single_terms, term_sum
+from gsdist.variables import Details
 
 _MOST_INTERACTIONS_REPORTED = 100
 

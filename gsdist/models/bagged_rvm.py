@@ -5,12 +5,13 @@ from typing import ClassVar
 import numpy as np
 
 from gsdist.models.bag import by_marker, grow_bags, term_details
-from gsdist.models.base import Details, Model
+from gsdist.models.base import Model
 from gsdist.models.panel import Panel, Rows
 from gsdist.models.products import prepare_products
 from gsdist.models.screening import independent_tests
 from gsdist.models.settings import Count, NonNegative, Share, Whole
 from gsdist.models.terms import term_sum
+from gsdist.variables import Details
 
 
 class BaggedRVM(Model):

@@ -17,8 +17,8 @@ from sklearn.utils.validation import (
 from gsdist.models.fixed import as_covariates, covariate_scaling, fixed_design
 from gsdist.models.panel import Panel, Rows
 from gsdist.models.settings import check_settings
+from gsdist.variables import Details
 
-Details = dict[str, tuple[tuple[str, ...], np.ndarray]]
 State = dict[str, np.ndarray]
 
 
@@ -104,7 +104,7 @@ class Model(RegressorMixin, BaseEstimator):
         return 2e-8 * samples * markers
 
     def details(self) -> Details:
-        """What the fit found, as name -> (dimensions, values)."""
+        """What the fit found, for the result store."""
         return {"effect": (("marker",), self.coef_)} if hasattr(self, "coef_") else {}
 
     def state(self) -> State | None:

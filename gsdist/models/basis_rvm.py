@@ -5,7 +5,6 @@ from typing import Literal
 
 import numpy as np
 
-from gsdist.models.base import Details
 from gsdist.models.designs import ScanDesign
 from gsdist.models.fixed import orthonormal
 from gsdist.models.panel import Panel, Rows
@@ -14,6 +13,7 @@ from gsdist.models.products import MarkerMatrix, prepare_products
 from gsdist.models.screening import independent_tests, penalty_for_chance, solve_screened
 from gsdist.models.settings import Count, NonNegative, Positive
 from gsdist.models.solver import solve
+from gsdist.variables import Details
 
 _CHANCE_MARKERS_PER_SAMPLE = 0.004
 _DEAREST_FULL_SCAN = 4e6  # table look-ups: about a millisecond

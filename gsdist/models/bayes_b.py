@@ -7,12 +7,12 @@ from pydantic import Field
 
 from gsdist.errors import UserError
 from gsdist.models.additive import Additive, MarkerDesign
-from gsdist.models.base import Details
 from gsdist.models.fixed import project_out
 from gsdist.models.gibbs import shift, subtract_effects, sweep
 from gsdist.models.panel import Rows
 from gsdist.models.screening import squared_scores
 from gsdist.models.settings import Count, Whole
+from gsdist.variables import Details
 
 _NOISE_DF = 5
 _KEPT_DRAWS = 50  # for the standard deviations of predictions

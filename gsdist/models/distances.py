@@ -28,7 +28,7 @@ def _three_level_distance(a: np.ndarray, b: np.ndarray, word: int) -> np.uint64:
 def _count_differences(left: np.ndarray, right: np.ndarray, same: bool, out: np.ndarray) -> None:
     """Takes two rows of each side at a time, which halves the loads."""
     planes, words = left.shape[1:]
-    tile = 2 * max(4, 2**14 // (planes * words))  # rows of `right` that stay in the cache
+    tile = 2 * max(4, 2**15 // (planes * words))  # rows of `right` that stay in the cache
     for start in range(0, len(right), tile):
         for i in range(start if same else 0, len(left), 2):
             a, b = left[i], left[i + 1]

@@ -6,10 +6,10 @@ import numpy as np
 from pydantic import Field
 
 from gsdist.models.additive import Additive, InnerFold, MarkerDesign, best_step, split, summed
-from gsdist.models.base import Details
 from gsdist.models.descent import Descent
 from gsdist.models.panel import Rows
 from gsdist.models.settings import Count, Positive, Share, Whole
+from gsdist.variables import Details
 
 Tolerance = Annotated[float, Field(ge=1e-12, lt=1)]  # the residual is in single precision
 

@@ -8,9 +8,9 @@ from pydantic import Field
 from scipy.special import stdtrit
 
 from gsdist.models.additive import Sparse
-from gsdist.models.base import Details
 from gsdist.models.selection import Forward, SelectedMarkers
 from gsdist.models.settings import Whole
+from gsdist.variables import Details
 
 
 def _critical_f(alpha: float, degrees_of_freedom: int) -> float:

@@ -6,11 +6,11 @@ from itertools import islice
 import numpy as np
 
 from gsdist.models.additive import Additive, MarkerDesign, best_step
-from gsdist.models.base import Details
 from gsdist.models.fixed import whitening
 from gsdist.models.panel import Panel, Rows
 from gsdist.models.settings import Count, Whole
 from gsdist.models.tuning import inner_folds
+from gsdist.variables import Details
 
 _PATIENCE = 4
 _EXHAUSTED = 1e-7  # of the markers' total variance: a shorter component is rounding error

@@ -1,7 +1,6 @@
 """The models that an experiment can name."""
 
 from collections.abc import Iterable, Mapping
-from difflib import get_close_matches
 from typing import Any
 
 from gsdist.errors import UserError
@@ -17,10 +16,13 @@ from gsdist.models.lasso import Lasso
 from gsdist.models.markov_blanket import MarkovBlanket
 from gsdist.models.pls import PLS
 from gsdist.models.rkhs import RKHS
-from gsdist.models.scikit import SVR, GradientBoosting, RandomForest, Scikit
+from gsdist.models.scikit import Scikit
 from gsdist.models.settings import check_settings, problem_with
 from gsdist.models.stepwise import Stepwise
+from gsdist.models.svr import SVR
+from gsdist.models.trees import GradientBoosting, RandomForest
 from gsdist.models.tuning import Tuned
+from gsdist.wording import suggest
 
 MODELS: dict[str, type[Model]] = {
     "auto": Auto,
@@ -43,9 +45,7 @@ MODELS: dict[str, type[Model]] = {
 
 
 def _unknown(what: str, name: str, known: Iterable[str]) -> UserError:
-    names = sorted(known)
-    guess = "".join(f" Did you mean {close!r}?" for close in get_close_matches(name, names, 1))
-    return UserError(f"unknown {what} {name!r}.{guess} Known: {', '.join(names) or 'none'}")
+    return UserError(f"unknown {what} {name!r}. {suggest(name, known)}")
 
 
 def _build_scikit(model: Scikit, kind: str, params: dict[str, Any], seed: int) -> Model | Tuned:

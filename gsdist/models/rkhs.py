@@ -4,12 +4,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from gsdist.models.base import Details, Model
+from gsdist.models.base import Model
 from gsdist.models.panel import Panel, Rows
 from gsdist.models.reduction import Reduced, reduce
 from gsdist.models.reml import Estimates, MixedModel, SampleSide
 from gsdist.models.settings import Positive
 from gsdist.spans import blocks
+from gsdist.variables import Details
 
 # Absorbing the rest of the panel costs more than a new reduction below this share.
 _LEAST_SHARE_OF_PANEL = 0.65

@@ -1,4 +1,4 @@
-"""scikit-learn's regressors, with covariates, a seed, and defaults that suit genotypes."""
+"""scikit-learn's regressors, with covariates, a seed and checked settings."""
 
 import warnings
 from collections.abc import Iterator
@@ -13,12 +13,11 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
 from gsdist.errors import UserError
-from gsdist.models.base import Details, Model
-from gsdist.models.distances import to_inner_products
-from gsdist.models.panel import Panel, Rows
-from gsdist.models.products import MarkerMatrix
+from gsdist.models.base import Model
+from gsdist.models.panel import Rows
 from gsdist.models.settings import Whole
 from gsdist.spans import blocks
+from gsdist.variables import Details
 
 
 @cache
@@ -143,107 +142,11 @@ class Scikit(Model):
         return genetic + fixed[:, 1:] @ self.covariate_effects_
 
 
-class _Named(Scikit):
+class NamedScikit(Scikit):
+    """One whose subclass sets `estimator`."""
+
     def __init__(
         self, settings: dict[str, Any] | None = None, random_state: Whole | None = 0
     ) -> None:
         self.settings = settings
         self.random_state = random_state
-
-
-class _Trees(_Named):
-    def memory_bytes(self, samples: int, markers: int) -> float:
-        return 6.0 * samples * markers + 1e4 * samples
-
-    def seconds(self, samples: int, markers: int) -> float:
-        return 7e-5 * samples * markers**0.5
-
-    def _defaults(self, markers: int) -> dict[str, Any]:
-        # Breiman's third of the markers is slow on a dense panel, where each has many proxies.
-        tried = np.ceil(min(markers / 3, 4 * np.sqrt(markers)))
-        return {"n_estimators": 300, "max_features": int(tried), "min_samples_leaf": 5}
-
-    def _features(self, X: Rows) -> np.ndarray:
-        return np.asfortranarray(X.values).astype(np.float32)  # a split reads one marker at a time
-
-    def _mean(self, X: Rows, fixed: np.ndarray) -> np.ndarray:
-        return super()._mean(X, fixed) * self.unit_
-
-    def _fit(self, X: Rows, y: np.ndarray, fixed: np.ndarray) -> None:
-        # A tree takes a variance below 2e-16 for none, so a trait in tiny units would get no split.
-        self.unit_ = y.std() if 0 < y.std() < 1e-4 else 1.0
-        super()._fit(X, y / self.unit_, fixed)
-        self.size_ = int(np.count_nonzero(self.estimator_.feature_importances_))
-        self.n_iter_ = len(self.estimator_)
-
-
-class RandomForest(_Trees):
-    """A random forest (Breiman 2001)."""
-
-    estimator = "sklearn.ensemble.RandomForestRegressor"
-
-
-class GradientBoosting(_Trees):
-    """Stochastic gradient boosting of small trees (Friedman 2002)."""
-
-    estimator = "sklearn.ensemble.GradientBoostingRegressor"
-
-    def _defaults(self, markers: int) -> dict[str, Any]:
-        boosting = {"learning_rate": 0.03, "max_depth": 5, "subsample": 0.6}
-        return super()._defaults(markers) | boosting
-
-
-class SVR(_Named):
-    """Support vector regression, whose defaults follow the scales of the trait and the markers.
-
-    The Gaussian and linear kernels come from the panel's shared distances, unless samples far
-    outnumber markers.
-    """
-
-    estimator = "sklearn.svm.SVR"
-
-    def prepare(self, panel: Panel) -> None:
-        if self._shares_distances(panel):
-            panel.distances  # noqa: B018
-
-    def memory_bytes(self, samples: int, markers: int) -> float:
-        return super().memory_bytes(samples, markers) + 24.0 * min(samples, 2 * markers) ** 2
-
-    def seconds(self, samples: int, markers: int) -> float:
-        return samples**2 * (1e-7 if samples <= 2 * markers else 5e-10 * markers)
-
-    @property
-    def _kernel(self) -> str:
-        return (self.settings or {}).get("kernel", "rbf")
-
-    def _shares_distances(self, panel: Panel) -> bool:
-        return self._kernel in ("rbf", "linear") and panel.shape[0] <= 2 * panel.shape[1]
-
-    def _settings(self, X: Rows, y: np.ndarray) -> dict[str, Any]:
-        markers = MarkerMatrix(X)
-        means, squares = markers.product(np.ones(len(X))) / len(X), markers.squares / len(X)
-        variance, deviation = max((squares - means**2).sum(), 1e-12), y.std() or 1.0
-        settings = {
-            "C": deviation / variance if self._kernel == "linear" else deviation,
-            "epsilon": 0.1 * deviation,
-            "tol": 1e-3 * deviation,
-            "gamma": 0.5 / variance,  # one over the mean squared distance
-        } | (self.settings or {})
-        named = {"auto": 1.0, "scale": squares.mean() - means.mean() ** 2 or 1.0}
-        gamma = settings["gamma"]
-        self.gamma_ = 1 / (X.shape[1] * named[gamma]) if gamma in named else gamma
-        self.training_ = X
-        return settings | ({"kernel": "precomputed"} if self._shares_distances(X.panel) else {})
-
-    def _features(self, X: Rows) -> np.ndarray:
-        training = self.training_
-        if not self._shares_distances(training.panel):
-            return super()._features(X)
-        distances = X.distances(training)
-        if self._kernel == "rbf":
-            return np.exp(-self.gamma_ * distances, out=distances)
-        return to_inner_products(distances, *(r.panel.norms[r.index] for r in (X, training)))
-
-    def _fit(self, X: Rows, y: np.ndarray, fixed: np.ndarray) -> None:
-        super()._fit(X, y, fixed)
-        self.size_ = len(self.estimator_.support_)

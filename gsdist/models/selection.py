@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from gsdist.models.additive import MarkerDesign, Sparse, best_step, split, summed
-from gsdist.models.base import Details
 from gsdist.models.distances import column_products
 from gsdist.models.fixed import project_out
 from gsdist.models.panel import Panel, Rows
 from gsdist.models.posterior import FewBases
 from gsdist.models.products import prepare_products
 from gsdist.models.screening import squared_scores
+from gsdist.variables import Details
 
 _COLLINEAR = 1e-7  # the share of a marker that those in the model must leave unexplained
 _PERFECT_FIT = 1e-12

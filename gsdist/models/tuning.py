@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from gsdist.models.base import Details, Model, State, as_rows
+from gsdist.models.base import Model, State, as_rows
 from gsdist.models.fixed import as_covariates
 from gsdist.models.panel import Panel, Rows
+from gsdist.variables import Details
 
 INNER_FOLDS = 5
 

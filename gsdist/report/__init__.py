@@ -10,11 +10,13 @@ from gsdist.report.accuracy_plots import (
     plot_observed_predicted,
     plot_published,
 )
+from gsdist.report.findings import Findings
 from gsdist.report.genome_plots import plot_chromosome_map, plot_loci
 from gsdist.report.model_plots import plot_allele_frequencies, plot_rank_agreement, plot_time
-from gsdist.report.page import write_report
+from gsdist.report.page import write_page
 
 __all__ = [
+    "Findings",
     "plot_accuracy",
     "plot_allele_frequencies",
     "plot_chromosome_map",
@@ -28,5 +30,5 @@ __all__ = [
     "plot_published",
     "plot_rank_agreement",
     "plot_time",
-    "write_report",
+    "write_page",
 ]

@@ -7,8 +7,9 @@ import pandas as pd
 
 from gsdist import analysis
 from gsdist.report import accuracy_plots as plots
-from gsdist.report.blocks import Block, Chart, Section, Table, count, fixed, p_value
+from gsdist.report.blocks import Block, Chart, Section, Table, fixed, p_value
 from gsdist.report.findings import MOST_TRAIT_PAGES, Findings
+from gsdist.wording import counted
 
 _FEWEST_RANKED_TRAITS = 3
 
@@ -164,7 +165,7 @@ def published(found: Findings) -> Section | None:
         )
     blocks += _rank_tests("published", found.accuracy.join(starred, how="inner"), star)
     lead = (
-        f"Your table has {len(theirs)} of the {count(len(ours), 'scored trait')}. Ours is the "
+        f"Your table has {len(theirs)} of the {counted(len(ours), 'scored trait')}. Ours is the "
         f"{found.score_name} of {found.best_model}, the best model overall; check that the "
         "published figures are the same kind of score."
     )

@@ -1,16 +1,15 @@
 """The top of the page: which model to use, which loci matter, which candidates to keep."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from gsdist import analysis
-from gsdist.report.blocks import Table, count, fixed, position
+from gsdist.report.blocks import Table, fixed, position
 from gsdist.report.findings import Findings
+from gsdist.wording import counted, listed
 
-_MOST_NAMED = 4
 _LEAST_USEFUL = 0.1  # a correlation below this hardly changes which candidates are kept
 
 
@@ -24,13 +23,6 @@ class Answer(NamedTuple):
 def answers(found: Findings) -> list[Answer]:
     given = _which_model(found), _which_loci(found), _which_candidates(found)
     return [answer for answer in given if answer]
-
-
-def _listed(names: Iterable[str], most: int = _MOST_NAMED) -> str:
-    names = list(names)
-    if len(names) > most:
-        names = [*names[: most - 1], f"{len(names) - most + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def _unpredictable(found: Findings) -> list[str]:
@@ -52,7 +44,7 @@ def verdict(comparison: pd.DataFrame) -> str:
     gap = f"{nearest['behind']:.3f}\u00a0±\u00a0{nearest['margin']:.3f}"
     if rivals.empty:
         return f"Its lead is clear: {nearest.name} is next, {gap} behind."
-    return f"Its lead is not clear: {_listed(rivals.index)} may be as good (nearest gap {gap})."
+    return f"Its lead is not clear: {listed(rivals.index)} may be as good (nearest gap {gap})."
 
 
 def _which_model(found: Findings) -> Answer | None:
@@ -80,8 +72,7 @@ def _which_model(found: Findings) -> Answer | None:
 def _place(locus: pd.Series) -> str:
     if pd.isna(locus["position"]) or pd.isna(locus["chromosome"]):
         return locus["marker"]
-    chromosome, at = locus["chromosome"], locus["position"]
-    where = f"{at / 1e6:.3f}".rstrip("0").rstrip(".") + " Mb" if at >= 1e5 else position(at)
+    chromosome, where = locus["chromosome"], position(locus["position"])
     return f"{'chr' * chromosome.isdigit()}{chromosome} at {where}".replace(" ", "\u00a0")
 
 
@@ -89,7 +80,7 @@ def _which_loci(found: Findings) -> Answer | None:
     if not found.ranked:
         return None
     loci = found.loci[found.loci["influential"]]
-    headline = count(len(loci), f"influential {found.unit}", f"influential {found.units}")
+    headline = counted(len(loci), f"influential {found.unit}", f"influential {found.units}")
     if loci.empty:
         headline, details = f"No influential {found.unit}", ["Half of the members agree on none."]
     elif len(found.ranked) == 1:
@@ -100,7 +91,7 @@ def _which_loci(found: Findings) -> Answer | None:
         ]
     elif len(found.ranked) <= 3:
         details = [
-            f"{trait}: {_listed((_place(locus) for _, locus in own.iterrows()), 2)}."
+            f"{trait}: {listed((_place(locus) for _, locus in own.iterrows()), 2)}."
             for trait, own in loci.groupby("trait", sort=False)
         ]
     else:
@@ -130,19 +121,19 @@ def _which_candidates(found: Findings) -> Answer | None:
     if len(found.traits) == 1:
         headline, *followers = _best_samples(found, traits[0], 4)
         end = "lowest" if traits[0] in found.lowest else "highest"
-        details = [f"The {end} of {len(table):,} by aggregated rank, then {_listed(followers)}."]
+        details = [f"The {end} of {len(table):,} by aggregated rank, then {listed(followers)}."]
         if better := found.better_than_aggregate(traits[0]):
             own = analysis.candidate_table(found.results, traits[0], end == "lowest", better)
-            details.append(f"By the best model alone: {_listed(own.iloc[:3, 0])}.")
+            details.append(f"By the best model alone: {listed(own.iloc[:3, 0])}.")
         if len(new := table[table.iloc[:, 1].isna()]):
-            details.append(f"Of {len(new):,} without a phenotype: {_listed(new.iloc[:3, 0])}.")
+            details.append(f"Of {len(new):,} without a phenotype: {listed(new.iloc[:3, 0])}.")
     else:
         headline = "The best for each trait"
         details = [f"{t}: {', '.join(_best_samples(found, t, 3))}." for t in traits[:3]]
         if len(traits) > 3:
             details.append("The table below has the other traits.")
     if doubtful:
-        details.append(f"No model predicts {_listed(doubtful)}: do not select on that ranking.")
+        details.append(f"No model predicts {listed(doubtful)}: do not select on that ranking.")
     elif found.accuracy.empty:
         details.append("No cross-validation says how good this ranking is.")
     return Answer("Which candidates?", headline, details, found.links[traits[0]])

@@ -45,10 +45,6 @@ def to_tell_apart(values: np.ndarray) -> Format:
     return fixed(int(np.clip(2 - np.floor(np.log10(spread)), 0, 12)))
 
 
-def count(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
 # The heading and format of the columns that analysis gives. Others are named as they are.
 _COLUMNS: dict[str, tuple[str, Format | None]] = {
     "r2": ("R²", None),

@@ -1,8 +1,6 @@
 """What a page is about: the results, the user's own tables, and analyses that sections share."""
 
-import difflib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -11,6 +9,7 @@ import xarray as xr
 
 from gsdist import analysis
 from gsdist.errors import UserError
+from gsdist.names import Lowest, chosen_traits
 
 MOST_TRAIT_PAGES = 60
 _UNREAD = {"dosage", "fitted", "chosen", "chosen_effect", "std", "reliability", "inclusion"}
@@ -25,20 +24,20 @@ class Findings:
         results: xr.DataTree,
         *,
         score: str,
-        traits: Sequence[str],
-        lowest: Sequence[str],
+        traits: str | Sequence[str],
+        lowest: Lowest,
         qtl: pd.DataFrame | None,
         published: pd.DataFrame | None,
         heritability: pd.DataFrame | None,
     ) -> None:
         if score not in analysis.CHOICE_SCORES:
             raise UserError(f"unknown score {score!r}: use {', '.join(analysis.CHOICE_SCORES)}")
-        self.results = results = _loaded(results)
+        self.results = results = analysis.loaded(results, _MOST_LOADED_BYTES, but=_UNREAD)
         self.score, self.score_name = score, analysis.CHOICE_SCORES[score]
         self.fits = analysis.fit_table(results)
         self.traits = list(self.fits["trait"].unique())
-        self.lowest = _among(lowest, self.traits)
-        self.paged = _among(traits, self.traits) or self.traits[:MOST_TRAIT_PAGES]
+        self.lowest = chosen_traits(lowest, self.traits)
+        self.paged = chosen_traits(traits, self.traits) or self.traits[:MOST_TRAIT_PAGES]
         self.links = {trait: f"trait-{n}" for n, trait in enumerate(self.paged, 1)}
 
         self.accuracy = self.comparison = self.loci = pd.DataFrame()
@@ -60,14 +59,14 @@ class Findings:
         self.agreement = cache(self._agreement)
         self.comparison_for = cache(self._comparison_for)
 
-        with _blaming(heritability, "heritability"):
+        with analysis.naming_source(heritability, "heritability"):
             self.heritability = analysis.heritability_table(results, heritability)
         self.published = self.qtl = None
         if published is not None:
-            with _blaming(published, "published scores"):
+            with analysis.naming_source(published, "published scores"):
                 self.published = analysis.published_scores(published, results)
         if qtl is not None:
-            with _blaming(qtl, "known QTL"):
+            with analysis.naming_source(qtl, "known QTL"):
                 ranking = analysis.part(results, "markers").indexes["trait"]
                 known = analysis.known_qtl(qtl, ranking, analysis.marker_map(results))
             if self.ranked:
@@ -105,35 +104,3 @@ class Findings:
     def _agreement(self, trait: str) -> pd.DataFrame:
         tau = analysis.rank_agreement(self.results, trait)
         return tau.mask(np.eye(len(tau), dtype=bool))
-
-
-def _loaded(results: xr.DataTree) -> xr.DataTree:
-    """A copy with the arrays in memory that a page reads trait by trait."""
-    results = results.copy()
-    for group in results.children.values():
-        arrays = [array for name, array in group.variables.items() if name not in _UNREAD]
-        # Scores before predictions: while a run goes on, a score must not be the newer one.
-        for array in sorted(arrays, key=lambda array: array.size):
-            if 8 * array.size < _MOST_LOADED_BYTES:
-                array.load()
-    return results
-
-
-def _among(names: Sequence[str], traits: list[str]) -> list[str]:
-    names = [names] if isinstance(names, str) else names
-    for name in names:
-        if name not in traits:
-            nearest = difflib.get_close_matches(name, traits, n=1, cutoff=0)[0]
-            raise UserError(f"the results have no trait {name!r}. Did you mean {nearest!r}?")
-    return list(dict.fromkeys(names))
-
-
-@contextmanager
-def _blaming(table: pd.DataFrame | None, role: str) -> Iterator[None]:
-    """Say which of the user's tables an error is about: by its file, if that is known."""
-    try:
-        yield
-    except UserError as error:
-        if table is None:
-            raise
-        raise UserError(f"{table.attrs.get('source', f'the table of {role}')}: {error}") from None

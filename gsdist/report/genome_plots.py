@@ -10,6 +10,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
 
 from gsdist import analysis
+from gsdist.names import natural
 from gsdist.report.style import (
     BLUE,
     FAINT,
@@ -39,7 +40,7 @@ class Genome:
         markers = analysis.marker_map(results)
         placed = markers[["chromosome", "position"]].notna().all(axis=1).to_numpy()
         spans = markers[placed].groupby("chromosome")["position"].agg(["min", "max", "size"])
-        spans = spans.loc[sorted(spans.index, key=_natural)]
+        spans = spans.loc[sorted(spans.index, key=_genome_order)]
         lengths = spans["max"] - spans["min"]
         # A chromosome with one marker still needs some width.
         widths = lengths.clip(lower=lengths.max() / 100) if lengths.any() else spans["size"]
@@ -89,12 +90,12 @@ class Genome:
         axes.set_xlabel(title, labelpad=18)
 
 
-def _natural(name: str) -> list[tuple[int, int | str]]:
+def _genome_order(name: str) -> list[str | int]:
     """Sorts 2 before 10, and chrV before chrIX."""
     if roman := re.fullmatch(r"(?i:chr)?(?=.*[IV])(X*)(IX|IV|V?I{0,3})", name):
         units = ["", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX"].index(roman[2])
         name = name[: roman.start(1)] + str(10 * len(roman[1]) + units)
-    return [(0, int(x)) if x.isdecimal() else (1, x) for x in re.findall(r"\d+|\D+", name)]
+    return natural(name)
 
 
 def _draw_qtl(axes: Axes, genome: Genome, qtl: pd.DataFrame, y: np.ndarray, size: float) -> Line2D:

@@ -3,10 +3,11 @@
 import pandas as pd
 
 from gsdist import analysis
-from gsdist.report.blocks import Block, Chart, Section, Table, count, fixed, percent
+from gsdist.report.blocks import Block, Chart, Section, Table, fixed, percent
 from gsdist.report.findings import MOST_TRAIT_PAGES, Findings
 from gsdist.report.genome_plots import plot_loci
 from gsdist.report.model_plots import plot_allele_frequencies
+from gsdist.wording import counted
 
 _FOLDED_FROM = 16  # rows
 INTERACTION_NOTE = (
@@ -34,7 +35,7 @@ def loci(found: Findings) -> Section | None:
     if found.qtl is not None:
         blocks += _known_qtl(found.qtl, found.links, found.units)
 
-    members = count(results["markers"].sizes["bootstrap"], "member")
+    members = counted(results["markers"].sizes["bootstrap"], "member")
     lead = f"The ensemble's {members} each chose markers on a random part of the samples. "
     if found.saturated:
         lead += (
@@ -130,7 +131,7 @@ def cleaning(found: Findings) -> Section:
         how = (
             "from the two nearest samples" if limits["impute"] == "knn" else "by the marker's mean"
         )
-        lead += f"{count(imputed, 'missing call')} were imputed {how}."
+        lead += f"{counted(imputed, 'missing call')} were imputed {how}."
         if qc["masked_calls"]:
             lead += (
                 f" On {int(qc['masked_calls']):,} known calls, hidden as a test, the error "

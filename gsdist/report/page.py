@@ -1,26 +1,23 @@
 """The HTML page, and the same tables and plots as files."""
 
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
 import jinja2
-import pandas as pd
-import xarray as xr
 
 from gsdist import __version__
 from gsdist.atomic import replacing
 from gsdist.errors import UserError
 from gsdist.report import accuracy_sections, marker_sections, run_sections
 from gsdist.report.answers import answers, answers_by_trait
-from gsdist.report.blocks import Chart, Section, Table, count
+from gsdist.report.blocks import Chart, Section, Table
 from gsdist.report.findings import Findings
 from gsdist.report.style import styled
 from gsdist.report.trait_sections import trait_sections
 from gsdist.spreadsheet import write_csv
+from gsdist.wording import counted
 
 PLOT_FORMATS = ("png", "svg", "pdf")
-_FORMAT_VERSION = 1
 _OURS = ".gsdist-export"  # marks a folder whose files may be replaced
 
 _BEFORE_TRAITS = (
@@ -38,42 +35,14 @@ _AFTER_TRAITS = (
 )
 
 
-def write_report(
-    results: xr.DataTree | str | Path,
-    output: str | Path,
-    *,
-    qtl: pd.DataFrame | None = None,
-    published: pd.DataFrame | None = None,
-    heritability: pd.DataFrame | None = None,
-    score: str = "r2",
-    traits: Sequence[str] = (),
-    lowest: Sequence[str] = (),
-    export: str | Path | None = None,
-    plot_format: str = "png",
-) -> Path:
-    """Write one HTML page about a result store, finished or not. It needs no other file.
-
-    `qtl`, `published` and `heritability` are the user's tables of known QTL, of published scores
-    and of broad-sense heritabilities. Models are compared by `score`. `traits` get a section each
-    (by default the first 60), and in the `lowest` ones less is better. With `export`, every table
-    and plot is also saved in that folder.
-    """
-    output = Path(output)
+def write_page(found: Findings, output: Path, export: Path | None, plot_format: str) -> None:
+    """With `export`, every table and plot is also saved in that folder."""
     if output.suffix.lower() not in (".html", ".htm") or output.is_dir():
         raise UserError(f"{output}: give the report a file name that ends in .html")
     if plot_format not in PLOT_FORMATS:
         raise UserError(f"unknown plot format {plot_format!r}: use {', '.join(PLOT_FORMATS)}")
     if export is not None:
-        _check_folder(Path(export), output)
-    found = Findings(
-        _checked(results),
-        score=score,
-        traits=traits,
-        lowest=lowest,
-        qtl=qtl,
-        published=published,
-        heritability=heritability,
-    )
+        _check_folder(export, output)
     by_trait = answers_by_trait(found)
     several = len(by_trait.frame) > 1 and not by_trait.frame.empty
     top = Section("answers", "Answers", [by_trait] if several else [])
@@ -106,39 +75,22 @@ def write_report(
         partial.write_text(page, encoding="utf-8")
 
     if export is not None:
-        Path(export).mkdir(parents=True, exist_ok=True)
-        (Path(export) / _OURS).touch()
+        export.mkdir(parents=True, exist_ok=True)
+        (export / _OURS).touch()
         for section in filter(None, [unfinished, top, *before, *after]):
-            _export(section, Path(export), plot_format)
+            _export(section, export, plot_format)
         for section in trait_pages:
             # Numbered, since `a/b` and `a:b` become the same file name.
             name = re.sub(r"[^\w.-]+", "_", f"{section.id}-{section.title}")[:60].rstrip(".")
-            _export(section, Path(export) / name, plot_format)
-    return output
-
-
-def _checked(results: xr.DataTree | str | Path) -> xr.DataTree:
-    where = "these results"
-    if not isinstance(results, xr.DataTree):
-        where = str(results)
-        if not (Path(results) / "zarr.json").is_file():
-            raise UserError(f"{where} is not a result store: `gsdist run` makes one")
-        results = xr.open_datatree(results, engine="zarr", consolidated=False)
-    if "study_fingerprint" not in results.attrs:
-        raise UserError(f"{where} is not a result store: `gsdist run` makes one")
-    if results.attrs["format_version"] > _FORMAT_VERSION:
-        raise UserError(f"{where}: written by a newer gsdist. Upgrade to read it")
-    if not {"qc", "training", "traits"} <= set(results.children):
-        raise UserError(f"{where}: the run has not got past cleaning. Try again once it has")
-    return results
+            _export(section, export / name, plot_format)
 
 
 def _facts(found: Findings) -> list[str]:
     sizes = found.results["training"].sizes
-    facts = [count(sizes[name], name) for name in ("sample", "marker")]
-    facts.append(count(len(found.traits), "trait"))
+    facts = [counted(sizes[name], name) for name in ("sample", "marker")]
+    facts.append(counted(len(found.traits), "trait"))
     if models := found.results.attrs["experiment"]["models"]:
-        facts.append(count(len(models), "model"))
+        facts.append(counted(len(models), "model"))
     return facts
 
 

@@ -1,17 +1,16 @@
 """The sections on the run itself: what is unfinished, what it cost, and how to repeat it."""
 
-import json
-import re
-from collections.abc import Iterator, Mapping
 from pathlib import PurePath
 from typing import Any
 
 import pandas as pd
+import tomli_w
 
 from gsdist import analysis
-from gsdist.report.blocks import Chart, Code, Section, Table, count, significant
+from gsdist.report.blocks import Chart, Code, Section, Table, significant
 from gsdist.report.findings import Findings
 from gsdist.report.model_plots import plot_time
+from gsdist.wording import counted
 
 
 def unfinished(found: Findings) -> Section | None:
@@ -20,7 +19,7 @@ def unfinished(found: Findings) -> Section | None:
     fits, failures = found.fits, analysis.failures(found.fits)
     stages = fits.groupby("stage", sort=False)["done"].agg(done="sum", planned="size")
     blocks = [Table("progress", "Fits by stage", stages, folded=True)]
-    lead = f"{fits['done'].sum():,} of {count(len(fits), 'fit')} are done"
+    lead = f"{fits['done'].sum():,} of {counted(len(fits), 'fit')} are done"
     if len(failures):
         lead += f", and {failures['fits'].sum():,} failed"
         blocks.append(Table("failures", "Why fits failed", failures, shown=10))
@@ -36,8 +35,8 @@ def time(found: Findings) -> Section | None:
         return None
     workers = analysis.time_by_worker(found.fits)
     lead = (
-        f"{count(workers['fits'].sum(), 'fit')} took {significant(workers['seconds'].sum())} "
-        f"seconds in all, on {count(len(workers), 'worker')}."
+        f"{counted(workers['fits'].sum(), 'fit')} took {significant(workers['seconds'].sum())} "
+        f"seconds in all, on {counted(len(workers), 'worker')}."
     )
     by_model = analysis.time_by_model(found.fits).dropna(how="all", axis=1)
     return Section(
@@ -58,7 +57,7 @@ def repeat(found: Findings) -> Section:
     facts |= attributes["versions"]
     for number, run in enumerate(attributes.get("runs", []), 1):
         facts[f"run {number}"] = (
-            f"started {run['started']}: {count(run['fits'], 'fit')} in "
+            f"started {run['started']}: {counted(run['fits'], 'fit')} in "
             f"{significant(run['seconds'])} s, {run['slots']} at a time"
         )
     table = pd.DataFrame({"value": facts}).rename_axis("item")
@@ -69,7 +68,7 @@ def repeat(found: Findings) -> Section:
         "repeat",
         "To repeat it",
         [
-            Code("experiment.toml, with its defaults filled in", "\n".join(_toml(settings))),
+            Code("experiment.toml, with its defaults filled in", _toml(settings)),
             Code("The command, beside the study", "gsdist run experiment.toml -o results.zarr"),
             Table("provenance", "Study and software", table),
         ],
@@ -77,16 +76,9 @@ def repeat(found: Findings) -> Section:
     )
 
 
-def _toml(table: Mapping[str, Any], path: tuple[str, ...] = ()) -> Iterator[str]:
-    inner = {key: value for key, value in table.items() if isinstance(value, Mapping)}
-    plain = {key: value for key, value in table.items() if key not in inner and value is not None}
-    if path and (plain or not inner):
-        yield f"\n[{'.'.join(map(_key, path))}]"
-    for key, value in plain.items():
-        yield f"{_key(key)} = {json.dumps(value, ensure_ascii=False)}"
-    for key, value in inner.items():
-        yield from _toml(value, (*path, key))
+def _toml(settings: dict[str, Any]) -> str:
+    def given(table: dict[str, Any]) -> dict[str, Any]:  # TOML has no word for None
+        values = {key: value for key, value in table.items() if value is not None}
+        return {key: given(v) if isinstance(v, dict) else v for key, v in values.items()}
 
-
-def _key(name: str) -> str:
-    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else json.dumps(name, ensure_ascii=False)
+    return tomli_w.dumps(given(settings))

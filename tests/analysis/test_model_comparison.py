@@ -8,12 +8,13 @@ from scipy import stats
 
 from gsdist import analysis
 from gsdist.errors import UserError
+from gsdist.variables import SCORES
 
 
 def results_of(observed, predicted):
     """A `cv` group from observed (trait, sample) and predicted (trait, model, repeat, sample)."""
     dims = ("trait", "model", "repeat")
-    values = {name: np.empty(predicted.shape[:3]) for name in analysis.SCORES}
+    values = {name: np.empty(predicted.shape[:3]) for name in SCORES}
     for at in np.ndindex(predicted.shape[:3]):
         for name, value in analysis.scores(observed[at[0]], predicted[at]).items():
             values[name][at] = value

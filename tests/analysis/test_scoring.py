@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
 
-from gsdist.analysis import SCORES, scores
+from gsdist.analysis import scores
+from gsdist.variables import SCORES
 
 
 @given(st.integers(0, 10**6), st.integers(5, 200))

@@ -40,7 +40,7 @@ def load(tmp_path):
 
 
 @pytest.fixture
-def export(tmp_path):
+def export(tmp_path, vcf_text):
     """Write diploid calls (-1 for a gap) in a named format, without gsdist's help."""
 
     def run(kind, dosage, samples, markers):
@@ -76,15 +76,7 @@ def export(tmp_path):
             }.items():
                 root.create_array(name, data=np.ascontiguousarray(values))
         elif kind == "vcf":
-            lines = [
-                "##fileformat=VCFv4.2",
-                '##FORMAT=<ID=GT,Number=1,Type=String,Description="Genotype">',
-                *(f"##contig=<ID={name}>" for name in markers["chromosome"].unique()),
-                "\t".join(["#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT", *samples]),
-            ]
-            for (name, chromosome, position, counted, other), row in rows:
-                site = f"{chromosome}\t{position:.0f}\t{name}\t{other}\t{counted}\t.\t.\t.\tGT"
-                lines.append("\t".join([site, *(["0/0", "1|0", "1/1", "./."][c] for c in row)]))
+            lines = vcf_text(dosage, samples, markers).splitlines()
         elif kind in ("hmp", "iupac"):
             fixed = "rs# alleles chrom pos strand assembly# center protLSID assayLSID panel QCcode"
             lines = ["\t".join([*fixed.split(), *samples])]

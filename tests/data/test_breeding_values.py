@@ -144,4 +144,4 @@ def test_the_command_writes_phenotypes_for_import(plots, estimate, load, tmp_pat
     study = load("line,m1,m2\nVar 4,0,1\nVar 2,1,2\n", tmp_path / "ebv.csv").study
     assert_allclose(study.phenotypes[["y:dry", "y:wet"]], expected.values.loc[study.samples])
     assert_allclose(pd.read_csv(tmp_path / "ebv.se.csv", index_col=0), expected.errors)
-    assert "replace a trial file" in str(CliRunner().invoke(app, [*command, command[1]]).exception)
+    assert "replace an input" in str(CliRunner().invoke(app, [*command, command[1]]).exception)

@@ -108,3 +108,15 @@ def test_haploid_training_takes_the_same_lines_written_as_diploids(export, tmp_p
     dosage, markers = swap_half(lines.read(), lines.markers)
     path = export("bed", dosage, list(lines.samples), markers)
     assert_array_equal(aligned(path, study, clean(study))[1], study.read())
+
+
+def test_a_list_of_alleles_that_the_calls_contradict_costs_no_good_call(load, tmp_path):
+    study = load("marker,alleles,a,b,c\nm1,A/G,GG,CC,CG\nm2,A/G,TT,GG,GG\nm3,A/G,AA,AG,GG\n")
+    assert "overrule the listed alleles at 2 markers: 'm1', 'm2'" in study.account
+    file = tmp_path / "new.csv"
+    file.write_text("marker,alleles,x,y\nm1,A/G,GG,GG\nm2,A/G,TT,GG\nm3,A/G,AA,AA\n")
+    cleaned = clean(study.study)
+    with read_candidates(file, study.study.markers, cleaned.dosage, cleaned.account) as reader:
+        [(_, block)] = reader.blocks()
+    assert study.study.markers["counted_allele"].tolist() == ["C", "T", "G"]
+    assert block.tolist() == [[0, 2, 0], [0, 0, 0]]

@@ -13,16 +13,11 @@ import gsdist
 from gsdist.cli import app
 from gsdist.cluster import Capacity
 from gsdist.experiment.estimate import Costs
+from gsdist.experiment.loading import load_experiment
 from gsdist.experiment.plan import Plan
-from gsdist.experiment.spec import load_experiment
 from gsdist.models import heritability
 
 ODD = ["=1+1", "a/b", "[red]$x$\x1b[2J"]
-
-
-@pytest.fixture(autouse=True)
-def leave_logging_alone(monkeypatch):
-    monkeypatch.setattr("gsdist.cli.experiment._log_to_stderr", lambda: None)
 
 
 def call(*arguments):

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import gsdist
-from gsdist.experiment.spec import load_experiment
+from gsdist.experiment.loading import load_experiment
 
 CLEAN = 'study = "data/s.zarr"\ntraits = ["Größe"]\n\n[cv]\nfolds = 5\n'
 

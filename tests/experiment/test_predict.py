@@ -17,7 +17,7 @@ QUICK = {
 
 
 @pytest.fixture(scope="module")
-def trained(cross, tmp_path_factory):
+def trained(cross, tmp_path_factory, vcf_text):
     """Every model's results on calls with gaps, and a VCF of those calls in disguise."""
     folder, rng = tmp_path_factory.mktemp("trained"), np.random.default_rng(0)
     dosage, phenotypes, markers = cross
@@ -32,15 +32,11 @@ def trained(cross, tmp_path_factory):
     gsdist.run(experiment, folder / "results.zarr", study=folder / "study.zarr", workers=0)
 
     shuffled = dosage.sample(frac=1, random_state=1).sample(frac=1, axis=1, random_state=2)
-    header = "#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT".replace(" ", "\t")
-    lines = ["##fileformat=VCFv4.2", '##FORMAT=<ID=GT,Number=1,Type=String,Description="">']
-    lines.append("\t".join([header, *shuffled.index]))
-    for number, (name, calls) in enumerate(shuffled.items()):
-        alleles, counts = ("G\tA", 2 - calls) if number % 2 else ("A\tG", calls)
-        place = f"{markers.at[name, 'chromosome']}\t{markers.at[name, 'position']:.0f}"
-        genotypes = counts.map({0: "0/0", 1: "0/1", 2: "1/1"}).fillna("./.")
-        lines.append("\t".join([place, name, alleles, ".\t.\t.\tGT", *genotypes]))
-    (folder / "candidates.vcf").write_text("\n".join(lines) + "\n")
+    shuffled.iloc[:, 1::2] = 2 - shuffled.iloc[:, 1::2]
+    markers = markers.loc[shuffled.columns]
+    markers.loc[markers.index[1::2], ["counted_allele", "other_allele"]] = ["A", "G"]
+    text = vcf_text(shuffled.fillna(-1).to_numpy(int), shuffled.index, markers)
+    (folder / "candidates.vcf").write_text(text)
     return folder / "results.zarr", folder / "candidates.vcf"
 
 
@@ -70,13 +66,36 @@ def test_the_command_ranks_by_mean_rank(trained, tmp_path, lowest):
     assert "genetic part" in printed
 
 
+@pytest.mark.parametrize("lowest", [["b"], "b"])
+def test_less_may_be_better_in_one_trait_alone(trained, lowest):
+    ranking = gsdist.predict(*trained, lowest=lowest, model="gblup")
+    assert ranking.columns.tolist() == ["trait", "sample", "rank", "gblup"]
+    values = ranking.set_index("trait")["gblup"]
+    assert values["a"].is_monotonic_decreasing
+    assert values["b"].is_monotonic_increasing
+
+
+def test_the_command_says_which_way_and_by_what_it_ranks(trained, tmp_path):
+    options = ["-o", tmp_path / "r.csv", "--lowest-in", "b"]
+    printed = CliRunner().invoke(app, ["predict", *map(str, [*trained, *options])]).stdout
+    assert "Top 20 for 'a', where highest is best" in printed
+    assert "Top 20 for 'b', where lowest is best" in printed
+    assert "Ranked by the consensus of auto" in printed
+
+
 def test_mistakes_are_explained(trained, cross, tmp_path):
     with pytest.raises(gsdist.UserError, match=r"no trait 'A'. Did you mean 'a'"):
-        gsdist.predict(*trained, trait="A")
+        gsdist.predict(*trained, traits="A")
+    with pytest.raises(gsdist.UserError, match=r"no trait 'B'. Did you mean 'b'"):
+        gsdist.predict(*trained, lowest=["B"])
+    with pytest.raises(gsdist.UserError, match=r"no model 'gblop'. Did you mean 'gblup'"):
+        gsdist.predict(*trained, model="gblop")
+    with pytest.raises(gsdist.UserError, match="is a result store"):
+        gsdist.predict(trained[0], trained[0])
     cross[0].iloc[:, :30].to_csv(tmp_path / "few.csv")
     with pytest.raises(gsdist.UserError, match=r"few\.csv"):
         gsdist.predict(trained[0], tmp_path / "few.csv", tmp_path / "ranking.csv")
-    with pytest.raises(gsdist.UserError, match="would replace the candidates"):
+    with pytest.raises(gsdist.UserError, match="would replace an input"):
         gsdist.predict(*trained, output=trained[1])
     assert not (tmp_path / "ranking.csv").exists()
 

@@ -92,7 +92,7 @@ def test_other_folders_are_never_overwritten(run_here, study, tmp_path):
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine" / "notes.partial").write_text("keep")
     for output in (tmp_path / "mine", tmp_path / "mine" / "notes.partial", study):
-        with pytest.raises(gsdist.UserError, match="not a gsdist result store"):
+        with pytest.raises(gsdist.UserError, match="so it stays"):
             run_here(output, force=True)
     assert (tmp_path / "mine" / "notes.partial").read_text() == "keep"
 

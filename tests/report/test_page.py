@@ -218,7 +218,7 @@ def test_a_run_with_nothing_done_has_no_answers(store, tmp_path):
         ({"score": "auc"}, "unknown score"),
         ({"plot_format": "gif"}, "unknown plot format"),
         ({"output": "scores.csv"}, "ends in .html"),
-        ({"results": "."}, "not a result store"),
+        ({"results": "."}, "not a gsdist result store"),
     ],
 )
 def test_mistakes_are_refused_and_leave_the_old_report(store, tmp_path, options, message):

@@ -7,14 +7,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from gsdist.data.account import counted, examples
+import pandas as pd
+
 from gsdist.data.cells import unique_names
 from gsdist.data.files import first_bytes
 from gsdist.data.formats.source import Genotypes, Known
 from gsdist.data.options import ReadOptions
-from gsdist.data.sheets import read_sheet
+from gsdist.data.sheets import TableSource, read_sheet
 from gsdist.data.study import is_study, open_study
 from gsdist.errors import UserError
+from gsdist.wording import counted, examples
 
 _CONVERT_FIRST = {
     ".ped": "plink --file NAME --make-bed",
@@ -25,14 +27,17 @@ _CONVERT_FIRST = {
 
 @contextmanager
 def open_genotypes(
-    path: Path, options: ReadOptions, known: Known, scratch: Path | None = None
+    source: TableSource, options: ReadOptions, known: Known, scratch: Path | None = None
 ) -> Iterator[Genotypes]:
     """Text is parsed once, into a nameless file of a byte per call in the folder `scratch`.
 
     `known` gives sample and marker names from other files, should a table's orientation need them.
     """
     with tempfile.TemporaryFile(dir=scratch) as file:
-        genotypes = _read(path, file, options, known)
+        if isinstance(source, pd.DataFrame):
+            genotypes = _read_table(source, file, options, known)
+        else:
+            genotypes = _read(Path(source), file, options, known)
         names, made = unique_names(genotypes.markers.index)
         if made:
             genotypes.markers = genotypes.markers.set_axis(names).rename_axis("marker")
@@ -69,7 +74,13 @@ def _read(path: Path, scratch: IO[bytes], options: ReadOptions, known: Known) ->
         from gsdist.data.formats.vcf import read_vcf
 
         return read_vcf(path, scratch, options)
+    return _read_table(path, scratch, options, known)
+
+
+def _read_table(
+    source: TableSource, scratch: IO[bytes], options: ReadOptions, known: Known
+) -> Genotypes:
     from gsdist.data.formats.delimited import read_delimited
 
     # --sheet is for the phenotypes, which may lie in the same workbook.
-    return read_sheet(path, None, lambda sheet: read_delimited(sheet, scratch, options, known))
+    return read_sheet(source, None, lambda sheet: read_delimited(sheet, scratch, options, known))

@@ -8,13 +8,13 @@ from typing import IO, Any
 import cyvcf2
 import numpy as np
 
-from gsdist.data.account import quote
 from gsdist.data.cells import tidy
 from gsdist.data.formats.sites import Sites
 from gsdist.data.formats.source import Genotypes, refuse_repeats
 from gsdist.data.options import ReadOptions
 from gsdist.errors import UserError
 from gsdist.progress import progress
+from gsdist.wording import quote
 
 
 def read_bcf(path: Path, scratch: IO[bytes], options: ReadOptions) -> Genotypes:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from gsdist.data import calls
-from gsdist.data.account import counted
 from gsdist.data.cells import is_gap
 from gsdist.data.options import ReadOptions
+from gsdist.wording import counted
 
 _GAP = re.compile(r"[-.?_N]([/|:_]?[-.?N])*|U|UU|NC|NOCALL|FAILED|UNKNOWN|NOT ..|\d[/|]\.|\.[/|]\d")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
@@ -102,6 +102,8 @@ def numeric_coding(
         raise NoGenotypeError(
             wrong,
             f"is no genotype: the calls run from {-shift} to {ploidy - shift}. Mend it, name it "
-            "with --missing-call if it stands for a gap, or give --ploidy.",
+            "with --missing-call if it stands for a gap, or give --ploidy."
+            + " Or is this the file of phenotypes?"
+            * bool(share(wrong) > 0.25),
         )
     return Coding(ploidy, dosages[None].astype(np.float32), None, notes, shift, (*codes, *guessed))

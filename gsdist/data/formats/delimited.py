@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from gsdist.data import calls
-from gsdist.data.account import examples
 from gsdist.data.formats import coding, tokens
 from gsdist.data.formats.layout import find_layout, find_orientation
 from gsdist.data.formats.letters import letter_coding
@@ -18,6 +17,7 @@ from gsdist.data.options import ReadOptions
 from gsdist.data.phenotypes import phenotype_rows
 from gsdist.data.sheets import Sheet
 from gsdist.errors import UserError
+from gsdist.wording import examples
 
 _CALL = re.compile(r"-?[012]|[ABH]|[ACGT]{2}|NA")
 _RAW_NAME = r"^(.+?)(?:_([^_(]+)(?:\(/(.+)\))?)?$"  # snp1_T, or snp1_T(/C) with the other allele

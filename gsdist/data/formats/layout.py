@@ -4,10 +4,11 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from gsdist.data.cells import is_gap, key, looks_numeric, tidy
+from gsdist.data.cells import is_gap, looks_numeric, tidy
 from gsdist.data.maps import HEADINGS, MARKER_NAME
 from gsdist.data.phenotypes import SAMPLE_NAME
 from gsdist.data.sheets import NotThisSheetError, Sheet
+from gsdist.names import key
 
 _HAPMAP_COLUMNS = 11
 _ABOUT_MARKERS = {

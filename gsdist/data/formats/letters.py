@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
-from gsdist.data.account import counted, examples
 from gsdist.data.formats.coding import Coding, NoGenotypeError
+from gsdist.wording import counted, examples
 
 _BASES = set("ACGTID+-")  # I and D, or + and -, are insertion and deletion
 _IUPAC = {"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC", "0": "+-"}
@@ -39,19 +40,26 @@ def letter_coding(
             f"is no genotype{f' among calls such as {usual}' if usual else ''}. Mend it, or name "
             "it with --missing-call if it stands for a gap.",
         )
-    spellings = [meaning.get(token, "") for token in tokens]
-    if shared:
-        pairs = [shared] * len(markers)
-    else:
+    spellings, notes = [meaning.get(token, "") for token in tokens], []
+    pairs, overruled = [shared] * len(markers), np.zeros(len(markers), bool)
+    if not shared:
         if listed is None:
             listed = (markers["other_allele"] + markers["counted_allele"]).to_numpy()
-        pairs = _pairs(spellings, tally, listed)
-    markers["other_allele"] = [pair[:1] for pair in pairs]
-    markers["counted_allele"] = [pair[1:] for pair in pairs]
+        carried = _carried(spellings, tally)
+        chosen = list(map(cache(_pair), listed, carried))
+        pairs, overruled = [pair for pair, _ in chosen], np.array([flag for _, flag in chosen])
+    named = [(pair[:1], pair[1:]) for pair in pairs]
+    if overruled.any():
+        notes.append(
+            f"The calls overrule the listed alleles at {counted(overruled.sum(), 'marker')}: "
+            f"{examples(markers.index[overruled])}."
+        )
+        # The list is then no evidence for an allele that no sample carries.
+        named = [(a * (a in c), b * (b in c)) for (a, b), c in zip(named, carried, strict=True)]
+    markers["other_allele"], markers["counted_allele"] = map(list, zip(*named, strict=True))
     kinds, distinct = pd.factorize(np.array(pairs, object))
     table = np.array([[_dosage(s, pair) for s in spellings] for pair in distinct], np.float32)
 
-    notes = []
     if partial := sum(seen[token] for token in "CD" if meaning.get(token) == ""):
         notes.append(f'Read {counted(partial, "call")} of C or D ("not A", "not B") as missing.')
     lost = (tally * (np.isnan(table) & [bool(s.strip("-")) for s in spellings])[kinds]).sum(axis=1)
@@ -98,23 +106,25 @@ def _meaning(seen: Counter[str]) -> tuple[dict[str, str], str]:
     return {token: s for token, s in spelled.items() if s and set(s) <= set(pair)}, pair
 
 
-def _pairs(spellings: list[str], tally: np.ndarray, listed: np.ndarray) -> list[str]:
-    """Each marker's two alleles, the counted one last. A dash is one only where it is listed."""
+def _carried(spellings: list[str], tally: np.ndarray) -> list[str]:
+    """The alleles in each marker's calls, the commonest first."""
     letters = sorted(_BASES)
     copies = tally @ np.array([[s.count(letter) for letter in letters] for s in spellings])
     ranking = np.argsort(-copies, axis=1, kind="stable")
     ranking[np.take_along_axis(copies, ranking, 1) == 0] = len(letters)
-    present = np.array([*letters, ""])[ranking].tolist()
-    known: dict[tuple[str, str], str] = {}
-    pairs = []
-    for case in zip(listed, map("".join, present), strict=True):
-        if case not in known:
-            text, carried = case
-            given = [] if text == "NA" else [a for a in dict.fromkeys(text.upper()) if a in _BASES]
-            found = [a for a in carried if a != "-" or a in given]
-            # Listed alleles that occur go first, then others that occur, then the rest of the list.
-            choice = dict.fromkeys([a for a in found if a in given] + found + given)
-            order = given + sorted(set(found) - set(given))
-            known[case] = "".join(sorted(list(choice)[:2], key=order.index))
-        pairs.append(known[case])
-    return pairs
+    return list(map("".join, np.array([*letters, ""])[ranking].tolist()))
+
+
+def _pair(listed: str, carried: str) -> tuple[str, bool]:
+    """A marker's two alleles, the counted one last, and whether they depart from the list.
+
+    A dash is an allele only where it is listed.
+    """
+    given = [] if listed == "NA" else [a for a in dict.fromkeys(listed.upper()) if a in _BASES]
+    found = [a for a in carried if a != "-" or a in given]
+    # Listed alleles that occur go first, then others that occur, then the rest of the list.
+    choice = list(dict.fromkeys([a for a in found if a in given] + found + given))[:2]
+    order = given + sorted(set(found) - set(given))
+    return "".join(sorted(choice, key=order.index)), len(given) > 1 and not set(choice) <= set(
+        given
+    )

@@ -7,11 +7,11 @@ import pandas as pd
 from bed_reader import open_bed
 
 from gsdist.data import calls
-from gsdist.data.account import quote
 from gsdist.data.cells import tidy
 from gsdist.data.files import first_bytes, text_source
 from gsdist.data.formats.source import Genotypes, plink_ids, plink_phenotypes, refuse_repeats
 from gsdist.errors import UserError
+from gsdist.wording import quote
 
 MAGIC = b"\x6c\x1b\x01"
 

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from gsdist.data import calls
-from gsdist.data.account import quote
 from gsdist.data.cells import tidy
 from gsdist.data.formats import coding, tokens
 from gsdist.data.formats.layout import Layout
@@ -18,6 +17,7 @@ from gsdist.data.sheets import Sheet
 from gsdist.data.tables import Table
 from gsdist.errors import UserError
 from gsdist.progress import progress
+from gsdist.wording import quote
 
 _BATCH_CHARACTERS = 2**23
 

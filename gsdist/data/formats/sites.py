@@ -6,9 +6,9 @@ from typing import IO
 import numpy as np
 
 from gsdist.data import calls
-from gsdist.data.account import counted, examples
 from gsdist.data.formats.source import Genotypes, Spool
 from gsdist.errors import UserError
+from gsdist.wording import counted, examples
 
 MISSING = -1
 PADDING = -2  # after the last allele of a call that has fewer than others

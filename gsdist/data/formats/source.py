@@ -7,8 +7,8 @@ from typing import IO
 import numpy as np
 import pandas as pd
 
-from gsdist.data.account import quote
 from gsdist.errors import UserError
+from gsdist.wording import quote
 
 # Gives the names of samples and of markers in other files, which tell a table's orientation.
 Known = Callable[[], tuple[Collection[str], Collection[str]]]

@@ -5,7 +5,6 @@ from typing import IO
 
 import numpy as np
 
-from gsdist.data.account import quote
 from gsdist.data.calls import MAX_PLOIDY
 from gsdist.data.cells import tidy
 from gsdist.data.files import text_source
@@ -15,6 +14,7 @@ from gsdist.data.options import ReadOptions
 from gsdist.errors import UserError
 from gsdist.jit import jit
 from gsdist.progress import progress
+from gsdist.wording import quote
 
 _FIXED_COLUMNS = 9
 _TAB, _COLON, _COMMA, _DOT, _SLASH, _BAR, _ZERO, _NINE, _PLUS, _MINUS, _E, _BIG_E = b"\t:,./|09+-eE"

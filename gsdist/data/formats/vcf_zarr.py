@@ -6,7 +6,6 @@ from typing import IO, Any
 import numpy as np
 import zarr
 
-from gsdist.data.account import quote
 from gsdist.data.cells import tidy
 from gsdist.data.formats.sites import Sites
 from gsdist.data.formats.source import Genotypes, refuse_repeats
@@ -14,6 +13,7 @@ from gsdist.data.options import ReadOptions
 from gsdist.errors import UserError
 from gsdist.progress import progress
 from gsdist.spans import spans
+from gsdist.wording import quote
 
 _REQUIRED = ("sample_id", "contig_id", "variant_contig", "variant_position", "variant_allele")
 _MOST_CELLS = 2**28  # of a run of sites; whole chunks are read at once if they fit
@@ -24,6 +24,8 @@ def read_vcf_zarr(path: Path, scratch: IO[bytes], options: ReadOptions) -> Genot
         root: Any = zarr.open_group(path, mode="r")
     except (FileNotFoundError, ValueError):
         raise UserError(f"{path} is a folder, but neither VCF Zarr nor a study.") from None
+    if "study_fingerprint" in root.attrs:
+        raise UserError(f"{path} is a result store. Give a genotype file or a study here.")
     genotype: Any = root.get("call_genotype")
     dosage: Any = None if options.hard_calls else root.get("call_DS")
     lacking = [name for name in _REQUIRED if name not in root]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import gsdist
 from gsdist.experiment.store import Store
-from gsdist.experiment.variables import FORMAT_VERSION
+from gsdist.variables import FORMAT_VERSION
 
 EXPERIMENT = {
     "models": {"gblup": {}, "basis_rvm": {}, "kernel_rvm": {"kernel": "gaussian"}, "auto": {}},

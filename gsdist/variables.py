@@ -16,6 +16,9 @@ PARTS = {
     "traits": "heritability",
 }
 
+Details = dict[str, tuple[tuple[str, ...], np.ndarray]]
+"""What a final fit found, as name -> (dimensions, values)."""
+
 _EMPTY = {"f": np.nan, "i": -1, "b": False, "T": ""}
 
 
