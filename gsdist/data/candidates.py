@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 _CHECKED_ROWS, _CHECKED_MARKERS = 1000, 5000
+_ROWS_WORTH_A_PASS = 1024
 
 
 class Candidates:
@@ -92,7 +93,9 @@ class Candidates:
         donors = None
         self._imputed, self.left_out = 0, []
         absent = len(self._names) - len(self._found)
-        for rows in spans(len(self.samples), calls.BLOCK_CELLS // len(self._names)):
+        height = calls.BLOCK_CELLS // len(self._names)
+        # Each block costs a pass along the file, so blocks of many markers may take more memory.
+        for rows in spans(len(self.samples), max(height, min(16 * height, _ROWS_WORTH_A_PASS))):
             ids, block = np.array(self.samples[rows], object), self._aligned(rows)
             gaps = calls.count(calls.gaps(block), 1) - absent
             stay = (gaps <= self._max_missing * len(self._found)) & (gaps < len(self._found))

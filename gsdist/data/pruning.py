@@ -3,7 +3,7 @@
 import numpy as np
 
 from gsdist.progress import progress
-from gsdist.spans import spans
+from gsdist.spans import spans, transposed
 
 _RUN = 1024
 _MARGIN = 6.0  # standard errors of Fisher's z: the screen misses one pair in a billion
@@ -16,9 +16,7 @@ def find_twins(matrix: np.ndarray, threshold: float, rng: np.random.Generator) -
     checked on the data.
     """
     samples, markers = matrix.shape
-    columns = np.empty((markers, samples), matrix.dtype)
-    for rows in spans(samples, 256):
-        columns[:, rows] = matrix[rows].T
+    columns = transposed(matrix)
     z = np.arctanh(min(threshold, 0.9999))
     size = int(np.clip((2 * _MARGIN / z) ** 2, 64, samples + 64))
     if size < samples:

@@ -8,6 +8,7 @@ from scipy.linalg.blas import dgemm
 from gsdist.models.distances import column_products
 from gsdist.models.fixed import project_out
 from gsdist.models.pivots import ActiveBlock, Pivots, WholeMatrix
+from gsdist.spans import blocks
 
 # A basis of which the fixed effects leave less than this share is constant but for rounding.
 _CONSTANT = 1e-11
@@ -49,7 +50,11 @@ class GramDesign(Design):
 
     def __init__(self, columns: np.ndarray, y: np.ndarray, fixed_basis: np.ndarray) -> None:
         super().__init__(y, fixed_basis)
-        explained = fixed_basis.T @ columns
+        weights = np.vstack([self.t, fixed_basis.T])
+        # In blocks, since NumPy turns all the calls that it is given into floats first.
+        parts = blocks(*columns.shape, 2**17)
+        products = np.sum([weights[:, rows] @ columns[rows] for rows in parts], axis=0)
+        self.targets, explained = products[0], products[1:]
         if columns.dtype == np.int8:  # whole numbers: exact, so the projection can come afterwards
             self._gram = column_products(columns) - explained.T @ explained
         else:
@@ -57,7 +62,6 @@ class GramDesign(Design):
             self._gram = column_products(centred)
         left = self._gram.diagonal()
         self.squares = np.where(left > _CONSTANT * np.square(explained).sum(axis=0), left, 0)
-        self.targets = self.t @ columns
 
     def pivots(self) -> Pivots:
         return WholeMatrix(self._gram)

@@ -4,7 +4,7 @@ import numpy as np
 
 from gsdist.jit import jit, popcount
 from gsdist.models.calls import Levels, find_levels
-from gsdist.spans import blocks
+from gsdist.spans import blocks, transposed
 
 
 def _bit_planes(calls: np.ndarray, levels: Levels) -> np.ndarray:
@@ -112,6 +112,6 @@ def column_products(matrix: np.ndarray) -> np.ndarray:
     """XᵀX."""
     if matrix.dtype == np.float64:
         return matrix.T @ matrix
-    columns = np.ascontiguousarray(matrix.T)
+    columns = transposed(matrix)
     norms = squared_norms(columns)
     return to_inner_products(squared_distances(columns, columns), norms, norms)
