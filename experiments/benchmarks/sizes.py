@@ -82,7 +82,7 @@ def write_raw_files():
     else:
         write_plink(study)
     study.phenotypes.to_csv("pheno.csv")
-    plots = pd.concat({site: study.phenotypes for site in "AB"}, names=["site"])
+    plots = pd.concat(dict.fromkeys("AB", study.phenotypes), names=["site"])
     (plots + np.random.default_rng(0).normal(0, 0.5, plots.shape)).to_csv("plots.csv")
 
 

@@ -6,9 +6,17 @@ from pathlib import Path
 import pandas as pd
 import xarray as xr
 
-from gsdist.analysis import INFLUENTIAL, known_qtl, marker_map, match_qtl, naming_source
+from gsdist.analysis import (
+    INFLUENTIAL,
+    known_qtl,
+    loci_are_saturated,
+    marker_map,
+    match_qtl,
+    naming_source,
+)
 from gsdist.data import TableSource, read_table
 from gsdist.errors import UserError
+from gsdist.experiment.outline import SATURATED
 from gsdist.experiment.store import (
     Results,
     check_results,
@@ -68,6 +76,8 @@ def _markers(path: Path) -> pd.DataFrame:
 
 def _loci(path: Path) -> pd.DataFrame:
     table = require_group(path, "loci", "markers").to_dataframe().reset_index(drop=True)
+    if loci_are_saturated(open_results(path)):
+        log.warning(SATURATED)
     return table[[*_LOCUS_COLUMNS, *table.columns.difference(_LOCUS_COLUMNS)]]
 
 

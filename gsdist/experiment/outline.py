@@ -3,10 +3,16 @@
 import pandas as pd
 import xarray as xr
 
+from gsdist.analysis import loci_are_saturated
+
 _MOST_TRAITS = 50
 _MOST_LOCI = 15
 _MOST_RANKINGS = 10
 _ENDS = 20
+SATURATED = (
+    "With this penalty the members keep so many markers that whole loci are chosen by chance. "
+    "Export markers, not loci; or leave out `penalty`."
+)
 
 
 def printable(table: pd.DataFrame, **options: object) -> str:
@@ -19,7 +25,8 @@ def printable(table: pd.DataFrame, **options: object) -> str:
     return table.to_string(na_rep="-", **options)
 
 
-def _accuracy(cv: xr.DataTree) -> str:
+def _accuracy(results: xr.DataTree) -> str:
+    cv = results.children["cv"]
     r2, pearson = (cv[score].mean("repeat").to_pandas() for score in ("r2", "pearson"))
     means = pd.DataFrame({"mean R²": r2.mean(), "mean Pearson r": pearson.mean()}).T
     table = pd.concat([r2, means]) if len(r2) <= _MOST_TRAITS else means
@@ -28,8 +35,10 @@ def _accuracy(cv: xr.DataTree) -> str:
     return f"{title}\n{printable(table.rename_axis(columns=None), float_format='{:.3f}'.format)}"
 
 
-def _loci(group: xr.DataTree) -> str:
-    loci = group.to_dataset().to_dataframe()
+def _loci(results: xr.DataTree) -> str:
+    if loci_are_saturated(results):
+        return SATURATED
+    loci = results.children["loci"].to_dataset().to_dataframe()
     loci = loci[loci["influential"]]
     title = f"Loci chosen by half of the ensemble or more: {len(loci):,}"
     if loci.empty:
@@ -64,4 +73,4 @@ def outline_ranking(ranking: pd.DataFrame) -> str:
 def outline(results: xr.DataTree) -> str:
     """Accuracy by trait and model, and the leading loci."""
     parts = [("cv", _accuracy), ("loci", _loci)]
-    return "\n\n".join(show(results.children[name]) for name, show in parts if name in results)
+    return "\n\n".join(show(results) for name, show in parts if name in results)

@@ -121,7 +121,7 @@ def test_marker_ranking_alone_without_a_map(make_results, tmp_path):
     assert "it has no map" in words(page, "traits")
 
 
-def test_the_papers_ensemble_is_reported_by_single_markers(tmp_path):
+def test_the_papers_ensemble_is_reported_by_single_markers(tmp_path, caplog):
     rng = np.random.default_rng(0)
     dosage = (rng.random((200, 1200)) < 0.02).cumsum(axis=1) % 2
     names = [f"m{n}" for n in range(1200)]
@@ -132,6 +132,8 @@ def test_the_papers_ensemble_is_reported_by_single_markers(tmp_path):
     page = gsdist.write_report(results, tmp_path / "r.html", qtl=pd.DataFrame({"marker": ["m600"]}))
     assert "The top markers find 1 of 1" in words(page, "answers")
     assert "chosen by chance" in words(page, "loci")
+    gsdist.export(results, "loci")
+    assert "chosen by chance" in caplog.text
 
 
 def test_models_without_validation_are_not_recommended(make_results, tmp_path):
