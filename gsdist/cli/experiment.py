@@ -156,11 +156,10 @@ def predict(
     print(f"{outline_ranking(ranking)}\n\nRanking: {output}")
 
 
-def demo(
-    output: Annotated[Path, output_option("DIR", "The folder for the demo's files.")] = Path(
-        "gsdist-demo"
-    ),
-) -> None:
+DemoFolder = Annotated[Path, output_option("DIR", "The folder for the demo's files.")]
+
+
+def demo(output: DemoFolder = Path("gsdist-demo")) -> None:
     """Try it all on a simulated cross. Compares four models, finds loci, and reports."""
     from gsdist.demonstration import EXPERIMENT, REPORT, RESULTS
     from gsdist.experiment.outline import outline

@@ -96,10 +96,12 @@ class GBLUP(KernelMixedModel):
 
     def _fit(self, X: Rows, y: np.ndarray, fixed: np.ndarray) -> None:
         super()._fit(X, y, fixed)
-        scale = mean_distance(X.panel) / 2
-        self.coef_ = MarkerMatrix(X).product(self.residuals_) * (self.ratio_ / scale)
-        self.size_ = X.shape[1]
-        if not _on_marker_side(*X.panel.shape):  # whose kernel is of the centred markers
+        model, self.size_ = self._mixed_model(), X.shape[1]
+        if isinstance(model, MarkerSide):
+            self.coef_ = model.marker_effects(self.ratio_)
+        else:  # whose kernel is of the centred markers
+            scale = mean_distance(X.panel) / 2
+            self.coef_ = MarkerMatrix(X).product(self.residuals_) * (self.ratio_ / scale)
             self.fixed_effects_[0] -= X.panel.means @ self.coef_
 
     def _mean(self, X: Rows, fixed: np.ndarray) -> np.ndarray:

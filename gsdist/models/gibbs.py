@@ -52,10 +52,10 @@ def sweep(
 ) -> tuple[int, float]:
     """Draw each marker's variance, then whether it is in, then its effect.
 
-    A marker that is out is looked at only with some probability a. With odds r of
-    being in, it enters with probability min(a, r) and leaves with min(1, a/r). That balances for
-    any a, and is as quick as looking every time while r < a (Griffin, Łatuszyński & Steel 2021).
-    a follows from the marker's `promise`, which is a guess at its Bayes factor.
+    A marker that is out is looked at only with some probability a. With odds r of being in, it
+    enters with probability min(a, r) and leaves with min(1, a/r). That balances for any a, and
+    mixes as well as looking every time while r < a. So a follows from the marker's `promise`, which
+    is a guess at its Bayes factor.
 
     Returns the number of markers in, and the sum of their inverse variances.
     """

@@ -1,9 +1,10 @@
 """K = QBQᵀ with Q orthogonal, so that I + λK is cheap to solve for every λ.
 
-B is diagonal, or for a large K block tridiagonal (Bischof & Van Loan 1987). That form takes only
-matrix products, and a third of the time of an eigendecomposition, but each λ then costs more.
+B is diagonal, or for a large K block tridiagonal. That form takes only matrix products, and under
+half the time of an eigendecomposition, but each λ then costs a little more.
 """
 
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,8 @@ _LARGEST_DIAGONALISED = {True: 6000, False: 1000}  # by whether many fits share 
 def reduce(kernel: np.ndarray, *, shared: bool) -> np.ndarray:
     """What `Reduced` takes: the rows of Q, below those that hold B. Overwrites `kernel`."""
     if len(kernel) > _LARGEST_DIAGONALISED[shared]:
-        return np.vstack(_block_tridiagonal(kernel.T))
+        band, vectors = _block_tridiagonal(kernel.T)
+        return np.vstack([_positive(band), vectors])
     values, vectors = eigh(kernel.T, overwrite_a=True, check_finite=False, driver="evd")
     return np.vstack([np.maximum(values, 0), vectors])
 
@@ -32,7 +34,7 @@ def _block_tridiagonal(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     for block in spans(size, _BLOCK):
         if at == _BLOCK * _BLOCKS_PER_MOVE:
             rest, at = _trailing(rest, at), 0
-        own = slice(at, at := at + _BLOCK)
+        own, at = slice(at, at + _BLOCK), at + _BLOCK
         lower = np.tril(rest[own, own])
         band[: len(lower), block] = lower + np.tril(lower, -1).T
         if block.stop == size:
@@ -57,6 +59,18 @@ def _trailing(matrix: np.ndarray, start: int) -> np.ndarray:
     for block in spans(size, _BLOCK):
         moved[block.start :, block] = matrix[start:, start:][block.start :, block]
     return moved
+
+
+def _positive(band: np.ndarray) -> np.ndarray:
+    """Raise B's diagonal by the little that rounding may have taken its eigenvalues below zero."""
+    columns = np.arange(band.shape[1])
+    diagonal = columns % _BLOCK, columns
+    for shift in np.geomspace(1e-12, 1, 13) * (np.abs(band[diagonal]).max() or 1):
+        with suppress(np.linalg.LinAlgError):
+            BlockRoot(band, 1 / shift)
+            break
+    band[diagonal] += shift
+    return band
 
 
 class _Step(NamedTuple):

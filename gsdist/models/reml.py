@@ -143,11 +143,13 @@ class MarkerSide(MixedModel):
         explained = variance * np.square(root.whiten(rotated)).sum()
         return root.log_determinant, max(self.total - explained, 0.0)
 
-    def estimates(self, ratio: float) -> Estimates:
+    def marker_effects(self, ratio: float) -> np.ndarray:
         (reduced, rotated), variance = self._system, ratio / self.scale
         root = reduced.root(variance)
-        weights = reduced.vectors @ root.unwhiten(root.whiten(variance * rotated))
-        left = self.y - self.X.times(weights)
+        return reduced.vectors @ root.unwhiten(root.whiten(variance * rotated))
+
+    def estimates(self, ratio: float) -> Estimates:
+        left = self.y - self.X.times(self.marker_effects(ratio))
         effects = self.fixed.T @ left / len(left)
         noise = self._terms(ratio)[1] / self.contrasts
         return Estimates(effects, left - self.fixed @ effects, noise)

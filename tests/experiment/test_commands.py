@@ -26,6 +26,10 @@ def call(*arguments):
     return result.stdout
 
 
+def test_the_version_is_printed():
+    assert call("--version") == f"gsdist {gsdist.__version__}\n"
+
+
 def test_the_demo_finds_planted_loci_and_names_its_report(command, tmp_path):
     demo = command("demo", "-o", "d")
     printed, messages = demo.communicate(timeout=300)

@@ -79,3 +79,17 @@ def test_every_route_matches_a_dense_gaussian_process(make, markers, training, b
 
     nearby = [likelihood(a, b) for a in (0.97, 1, 1.03) for b in (0.97, 1, 1.03)]
     assert likelihood(1, 1) >= max(nearby) - 1e-5
+
+
+@pytest.mark.parametrize("shape", [(150, 40), (60, 40)], ids=["marker side", "sample side"])
+@pytest.mark.parametrize("largest", [0, 1000], ids=["blocks", "diagonal"])
+def test_a_trait_without_noise_on_collinear_fractions(shape, largest, monkeypatch):
+    # Single precision leaves such a kernel a little indefinite, and λ is then huge.
+    monkeypatch.setattr(reduction, "_LARGEST_DIAGONALISED", {True: largest, False: largest})
+    monkeypatch.setattr(reduction, "_BLOCK", 8)
+    random = np.random.default_rng(0)
+    X = np.float32(random.random((shape[0], 2)) @ random.random((2, shape[1])))
+    y = X @ random.normal(size=shape[1])
+    mean, std = GBLUP().fit(X[10:], y[10:]).predict(X[:10], return_std=True)
+    np.testing.assert_allclose(mean, y[:10], atol=0.01 * y.std())
+    assert std.max() < 0.05 * y.std()

@@ -125,6 +125,5 @@ def _pair(listed: str, carried: str) -> tuple[str, bool]:
     # Listed alleles that occur go first, then others that occur, then the rest of the list.
     choice = list(dict.fromkeys([a for a in found if a in given] + found + given))[:2]
     order = given + sorted(set(found) - set(given))
-    return "".join(sorted(choice, key=order.index)), len(given) > 1 and not set(choice) <= set(
-        given
-    )
+    departs = len(given) > 1 and not set(choice) <= set(given)
+    return "".join(sorted(choice, key=order.index)), departs
