@@ -16,8 +16,10 @@ _MOST_SECONDS_BETWEEN_LINES = 300.0
 class Progress:
     """The handle that `progress` yields."""
 
-    def __init__(self, bar: bars.Progress, description: str, total: float | None) -> None:
-        self._bar = bar
+    def __init__(
+        self, bar: bars.Progress, description: str, total: float | None, forecast: bool
+    ) -> None:
+        self._bar, self._forecast = bar, forecast
         self._id = bar.add_task(description, total=total)
         self._started = time.monotonic()
         self._next_line = _SECONDS_TO_FIRST_LINE
@@ -37,19 +39,23 @@ class Progress:
         self._next_line = elapsed + min(elapsed, _MOST_SECONDS_BETWEEN_LINES)
         task = self._bar.tasks[0]
         done = f"{task.percentage:.0f}%" if task.total else f"{task.completed:,.0f} done"
-        left = f", {timedelta(seconds=task.time_remaining)} left" if task.time_remaining else ""
+        seconds = task.time_remaining if self._forecast else None
+        left = f", {timedelta(seconds=seconds)} left" if seconds else ""
         print(f"{task.description}: {done}{left}", file=sys.stderr, flush=True)
 
 
 @contextmanager
-def progress(description: str, total: float | None) -> Iterator[Progress]:
-    """Show the progress of `total` units of work, or of an unknown amount if it is None."""
+def progress(description: str, total: float | None, forecast: bool = True) -> Iterator[Progress]:
+    """Show the progress of `total` units of work, or of an unknown amount if it is None.
+
+    `forecast` shows the time left, which is only right if the units take about equally long.
+    """
     console = Console(stderr=True)
     bar = bars.Progress(
         bars.TextColumn("{task.description}", markup=False),
         bars.BarColumn(),
         bars.TaskProgressColumn(),
-        bars.TimeRemainingColumn(),
+        bars.TimeRemainingColumn() if forecast else bars.TimeElapsedColumn(),
         console=console,
         transient=True,
         redirect_stdout=False,
@@ -58,4 +64,4 @@ def progress(description: str, total: float | None) -> Iterator[Progress]:
         disable=not (console.is_terminal or console.is_jupyter),
     )
     with bar:
-        yield Progress(bar, description, total)
+        yield Progress(bar, description, total, forecast)

@@ -1,10 +1,11 @@
 """The runner at its small and large ends, as whole commands.
 
-python experiments/benchmarks/runner_limits.py [demo] [tiny] [refusal] [growth] [predict]
+python experiments/benchmarks/runner_limits.py [demo tiny read_only refusal growth predict]
 """
 
 import os
 import resource
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -13,11 +14,13 @@ from pathlib import Path
 
 from usage import GSDIST, measure
 
+import gsdist
+
 MODELS = "[models.gblup]\n[models.basis_rvm]\n[cv]\nfolds = 5\n"
 
 
-def timed(title, arguments, *environment):
-    usage = measure("env", *environment, *GSDIST, *arguments.split())
+def timed(title, arguments, *prefix):
+    usage = measure("env", *prefix, *GSDIST, *arguments.split())
     if title:
         print(f"{title}: {usage}", flush=True)
 
@@ -37,6 +40,7 @@ def demo():
 
 
 def tiny():
+    timed("--help", "--help")
     run = setup("tiny", 100, 500)
     default = setup("default", 100, 500, experiment="[cv]\nfolds = 5")
     timed("", f"{run}0")
@@ -44,6 +48,20 @@ def tiny():
     timed("100 x 500, gblup and basis_rvm", f"{run}1")
     timed("100 x 500, gblup and basis_rvm, --workers 2", f"{run}2 --workers 2")
     timed("100 x 500, default models", f"{default}1")
+
+
+def read_only():
+    home = Path("home").resolve()
+    without_cache = shutil.ignore_patterns("*.nb[ic]")
+    shutil.copytree(Path(gsdist.__file__).parent, home / "gsdist", ignore=without_cache)
+    prefix = [f"HOME={home}", f"PYTHONPATH={home}", f"TMPDIR={home.parent}"]
+    if os.getuid() == 0:
+        prefix += ["setpriv", "--bounding-set=-dac_override"]
+    run = setup("locked", 100, 500, experiment="[cv]\nfolds = 5")
+    subprocess.run(["chmod", "-R", "a-w", home], check=True)
+    timed("read-only install and home, first run", f"{run}0", *prefix)
+    timed("read-only install and home, compiled", f"{run}1", *prefix)
+    timed("read-only install and home, --help", "--help", *prefix)
 
 
 def refusal():
@@ -77,7 +95,8 @@ def predict():
 
 
 if __name__ == "__main__":
-    checks = {check.__name__: check for check in (demo, tiny, refusal, growth, predict)}
+    every = demo, tiny, read_only, refusal, growth, predict
+    checks = {check.__name__: check for check in every}
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         for name in sys.argv[1:] or checks:

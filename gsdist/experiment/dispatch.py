@@ -105,7 +105,8 @@ class Dispatcher:
         self._title, self._series, self._later = title, series, later
         if not (total := sum(one.left for one in series)):
             return
-        with progress(title, total) as self._bar:
+        repeated = any(one.total > 1 for one in series)  # else no job says how long the next takes
+        with progress(title, total, forecast=repeated) as self._bar:
             try:
                 while self._running or self._suspects or any(one.left for one in series):
                     self._step()

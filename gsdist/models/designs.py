@@ -52,7 +52,7 @@ class GramDesign(Design):
         super().__init__(y, fixed_basis)
         weights = np.vstack([self.t, fixed_basis.T])
         # In blocks, since NumPy turns all the calls that it is given into floats first.
-        parts = blocks(*columns.shape, 2**17)
+        parts = blocks(len(columns), columns.shape[1], 2**17)
         products = np.sum([weights[:, rows] @ columns[rows] for rows in parts], axis=0)
         self.targets, explained = products[0], products[1:]
         if columns.dtype == np.int8:  # whole numbers: exact, so the projection can come afterwards
