@@ -159,7 +159,7 @@ class BayesB(Additive):
         return 4.0 * samples * markers + 8.0 * _KEPT_DRAWS * markers
 
     def seconds(self, samples: int, markers: int) -> float:
-        return self.n_iter * (5e-5 + 1e-8 * markers + 4e-11 * samples * markers)
+        return self.n_iter * (5e-5 + 1e-8 * markers + 1e-11 * samples * markers)
 
     def details(self) -> Details:
         names = ("pi", "noise_variance", "rhat")

@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 from gsdist.jit import jit
 from gsdist.models.calls import Levels, compact, find_levels, frozen
 from gsdist.models.distances import squared_distances, squared_norms
-from gsdist.spans import blocks
+from gsdist.spans import blocks, spans
 
 _MOST_DISTANCES_KEPT = 2**25
+_MARKERS_PER_TILE = 1024
 
 Keep = Callable[[str, Callable[[], np.ndarray]], np.ndarray]
 
@@ -105,12 +106,14 @@ class Rows:
     def times(self, effects: np.ndarray) -> np.ndarray:
         """X @ effects, in bounded memory. Markers without an effect are not read."""
         used = np.flatnonzero(effects.reshape(len(effects), -1).any(axis=1))
-        few = len(used) < len(effects) / 4
-        if effects.ndim == 1 and not few:
+        if effects.ndim == 1 and len(used) >= len(effects) / 4:
             return _row_sums(self.panel.dosage, frozen(self.index), frozen(effects))
-        effects = effects[used] if few else effects
-        parts = (self.take(block) for block in blocks(len(self), len(effects), 2**18))
-        return np.concatenate([(p.columns(used) if few else p.values) @ effects for p in parts])
+        out = np.zeros((len(self), *effects.shape[1:]))
+        for span in spans(len(used), _MARKERS_PER_TILE):  # whose effects stay in the cache
+            markers, own = used[span], effects[used[span]]
+            for block in blocks(len(self), len(markers), 2**17):
+                out[block] += self.take(block).columns(markers) @ own
+        return out
 
     def distances(self, other: "Rows") -> np.ndarray:
         """A new array of the squared distances to each of `other`."""

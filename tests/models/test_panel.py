@@ -37,6 +37,16 @@ def test_products(drawn, replace):
 
 
 @settings(max_examples=80)
+@given(genotypes(), st.sampled_from([(), (1,), (5,)]), st.sampled_from([0, 0.1, 0.6, 1]))
+def test_rows_times_effects(drawn, columns, share_used):
+    X, random = drawn
+    rows, effects = random.choice(len(X), 150), random.normal(size=(X.shape[1], *columns))
+    effects[random.random(len(effects)) >= share_used] = 0
+    found = Panel(X).take(rows).times(effects)
+    np.testing.assert_allclose(found, X[rows].astype(float) @ effects, atol=1e-8, strict=True)
+
+
+@settings(max_examples=80)
 @given(genotypes())
 def test_distances(drawn):
     X, _ = drawn
