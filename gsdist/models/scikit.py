@@ -83,7 +83,7 @@ class Scikit(Model):
         return bool(self.problem_with(name, value)) or not self.problem_with(name, value[0])
 
     def memory_bytes(self, samples: int, markers: int) -> float:
-        return 18.0 * samples * markers
+        return 20.0 * samples * markers
 
     def seconds(self, samples: int, markers: int) -> float:
         return 1e-6 * samples * markers

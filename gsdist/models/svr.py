@@ -20,11 +20,13 @@ class SVR(NamedScikit):
     estimator = "sklearn.svm.SVR"
 
     def prepare(self, panel: Panel) -> None:
-        if self._shares_distances(panel):
+        if self._shares_distances(*panel.shape):
             panel.distances  # noqa: B018
 
     def memory_bytes(self, samples: int, markers: int) -> float:
-        return super().memory_bytes(samples, markers) + 24.0 * min(samples, 2 * markers) ** 2
+        if self._shares_distances(samples, markers):
+            return 1.5 * samples * markers + 24.0 * samples**2
+        return super().memory_bytes(samples, markers)
 
     def seconds(self, samples: int, markers: int) -> float:
         return samples**2 * (1e-7 if samples <= 2 * markers else 5e-10 * markers)
@@ -33,8 +35,8 @@ class SVR(NamedScikit):
     def _kernel(self) -> str:
         return (self.settings or {}).get("kernel", "rbf")
 
-    def _shares_distances(self, panel: Panel) -> bool:
-        return self._kernel in ("rbf", "linear") and panel.shape[0] <= 2 * panel.shape[1]
+    def _shares_distances(self, samples: int, markers: int) -> bool:
+        return self._kernel in ("rbf", "linear") and samples <= 2 * markers
 
     def _settings(self, X: Rows, y: np.ndarray) -> dict[str, Any]:
         markers = MarkerMatrix(X)
@@ -50,11 +52,12 @@ class SVR(NamedScikit):
         gamma = settings["gamma"]
         self.gamma_ = 1 / (X.shape[1] * named[gamma]) if gamma in named else gamma
         self.training_ = X
-        return settings | ({"kernel": "precomputed"} if self._shares_distances(X.panel) else {})
+        shared = self._shares_distances(*X.panel.shape)
+        return settings | ({"kernel": "precomputed"} if shared else {})
 
     def _features(self, X: Rows) -> np.ndarray:
         training = self.training_
-        if not self._shares_distances(training.panel):
+        if not self._shares_distances(*training.panel.shape):
             return super()._features(X)
         distances = X.distances(training)
         if self._kernel == "rbf":
